@@ -1,0 +1,55 @@
+# Languages, GPU architectures and the flags that all targets share.
+
+include(CheckLanguage)
+if(EPILOOM_CUDA)
+  find_program(EPILOOM_NVCC nvcc HINTS ENV CUDA_HOME /usr/local/cuda PATH_SUFFIXES bin)
+  if(EPILOOM_NVCC AND NOT DEFINED ENV{CUDACXX})
+    set(CMAKE_CUDA_COMPILER ${EPILOOM_NVCC} CACHE FILEPATH "The CUDA compiler")
+  endif()
+  check_language(CUDA)
+endif()
+
+if(EPILOOM_CUDA AND CMAKE_CUDA_COMPILER)
+  if(NOT DEFINED CMAKE_CUDA_ARCHITECTURES AND NOT DEFINED ENV{CUDAARCHS})
+    execute_process(COMMAND nvidia-smi --query-gpu=compute_cap --format=csv,noheader
+                    OUTPUT_VARIABLE cards ERROR_QUIET RESULT_VARIABLE failed)
+    string(REGEX MATCHALL "[0-9]+\\.[0-9]" cards "${cards}")
+    string(REPLACE "." "" cards "${cards}")
+    list(REMOVE_DUPLICATES cards)
+    if(failed OR NOT cards)
+      set(cards 90)
+    endif()
+    set(CMAKE_CUDA_ARCHITECTURES ${cards} CACHE STRING "GPU architectures")
+  endif()
+  set(CMAKE_CUDA_RUNTIME_LIBRARY Shared)
+  set(CMAKE_CUDA_STANDARD 20)
+  enable_language(CUDA)
+  set(CMAKE_CUDA20_STANDARD_COMPILE_OPTION -std=c++20)  # Unknown to CMake before 3.25.2.
+  set(CMAKE_CUDA20_EXTENSION_COMPILE_OPTION -std=c++20)
+  set(EPILOOM_WITH_CUDA ON)
+  message(STATUS "epiloom: CUDA back end for architectures ${CMAKE_CUDA_ARCHITECTURES}")
+else()
+  set(EPILOOM_WITH_CUDA OFF)
+  message(STATUS "epiloom: no nvcc in use, so this build is CPU-only")
+endif()
+
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+
+find_program(EPILOOM_CCACHE ccache)
+if(EPILOOM_CCACHE)
+  set(CMAKE_CXX_COMPILER_LAUNCHER ${EPILOOM_CCACHE})
+  set(CMAKE_CUDA_COMPILER_LAUNCHER ${EPILOOM_CCACHE})
+endif()
+
+add_compile_options("$<$<COMPILE_LANGUAGE:CXX>:-Wall;-Wextra;-Wno-missing-field-initializers>")
+if(CMAKE_CXX_COMPILER_ID STREQUAL GNU AND CMAKE_CXX_COMPILER_VERSION VERSION_LESS 13)
+  add_compile_options($<$<COMPILE_LANGUAGE:CXX>:-Wno-restrict>)  # Misfires inside std::string.
+endif()
+if(EPILOOM_WARNINGS_AS_ERRORS)
+  add_compile_options("$<$<COMPILE_LANGUAGE:CXX>:-Werror>"
+                      "$<$<COMPILE_LANGUAGE:CUDA>:--Werror=all-warnings>")
+endif()

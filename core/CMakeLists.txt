@@ -1,0 +1,48 @@
+find_package(TBB REQUIRED)
+find_package(Threads REQUIRED)
+pkg_check_modules(xxhash REQUIRED IMPORTED_TARGET libxxhash)
+
+# A plugin built against other headers is refused, so their hash is part of the fingerprint.
+file(GLOB headers CONFIGURE_DEPENDS include/epiloom/*)
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${headers})
+foreach(header ${headers})
+  file(MD5 ${header} hash)
+  string(MD5 EPILOOM_HEADERS_HASH "${EPILOOM_HEADERS_HASH}${hash}")
+endforeach()
+string(SUBSTRING ${EPILOOM_HEADERS_HASH} 0 8 EPILOOM_HEADERS_HASH)
+configure_file(build_info.hpp.in include/epiloom/build_info.hpp @ONLY)
+
+add_library(epiloom_core SHARED
+  src/camera.cpp
+  src/device.cpp
+  src/engine/job.cpp
+  src/engine/journal.cpp
+  src/engine/result_cache.cpp
+  src/engine/reuse.cpp
+  src/engine/scheduler.cpp
+  src/error.cpp
+  src/files.cpp
+  src/image.cpp
+  src/interfaces.cpp
+  src/key.cpp
+  src/model.cpp
+  src/options.cpp
+  src/pipeline.cpp
+  src/pipeline_run.cpp
+  src/registry.cpp
+  $<IF:$<BOOL:${EPILOOM_WITH_CUDA}>,src/gpu.cu,src/no_gpu.cpp>)
+add_library(epiloom::core ALIAS epiloom_core)
+set_target_properties(epiloom_core PROPERTIES OUTPUT_NAME epiloom)
+target_include_directories(epiloom_core PUBLIC include ${CMAKE_CURRENT_BINARY_DIR}/include)
+target_link_libraries(epiloom_core
+  PUBLIC Eigen3::Eigen fmt::fmt nlohmann_json::nlohmann_json
+  PRIVATE TBB::tbb Threads::Threads PkgConfig::xxhash ${CMAKE_DL_LIBS})
+target_compile_definitions(epiloom_core PUBLIC $<$<BOOL:${EPILOOM_WITH_CUDA}>:EPILOOM_WITH_CUDA>)
+# Without the first of nvcc's flags, a host-only Eigen call compiles to an empty kernel.
+target_compile_options(epiloom_core PUBLIC
+  "$<$<COMPILE_LANGUAGE:CUDA>:--Werror=cross-execution-space-call;--expt-relaxed-constexpr;--diag-suppress=20012>"
+  "$<$<COMPILE_LANGUAGE:CXX>:-fno-math-errno;-fno-trapping-math;-fopenmp-simd>")
+
+add_executable(epiloom_manifest tools/write_manifest.cpp)
+set_target_properties(epiloom_manifest PROPERTIES OUTPUT_NAME epiloom-manifest)
+target_link_libraries(epiloom_manifest PRIVATE epiloom::core)

@@ -1,0 +1,70 @@
+#pragma once
+
+#include <memory>
+#include <string_view>
+#include <vector>
+
+#include "epiloom/model.hpp"
+#include "epiloom/work.hpp"
+
+// What flows between stages. A collection says at planning time what it will hold; the pixels come
+// later, one work item at a time. A plugin adds a port type by defining a struct with `kPortType`.
+
+namespace epiloom {
+
+/// As stored in its file: an orientation tag does not turn it.
+using Photo = Image<Color>;
+
+struct Scene {
+  static constexpr std::string_view kPortType = "scene";
+
+  std::shared_ptr<const Model> model;
+  /// For each view. A photo's key covers `Model::key_of` its view, so work that needs the photo is
+  /// redone when the pose changes.
+  std::vector<Pending<Photo>> photos;
+  /// For each view, a file that shows the photo as it is, or an empty path.
+  std::vector<fs::path> files;
+};
+
+/// Every number is finite. The map covers its view, and may have another size than the photo.
+struct DepthMap {
+  Image<float> depth;    ///< Along z, not along the ray; 0 where unknown.
+  Image<float> normals;  ///< Three planes: unit, in the camera frame, facing it; 0 where unknown.
+  Image<std::uint8_t> confidence;  ///< 0 where unknown, else up to 255. May be empty.
+
+  auto parts() { return std::tie(depth, normals, confidence); }
+  static constexpr std::size_t kBytesPerPixel = 17;
+};
+
+struct DepthMaps {
+  static constexpr std::string_view kPortType = "depth_maps";
+
+  std::vector<Pending<DepthMap>> maps;  ///< For each view; false for a view that has none.
+};
+
+struct CloudPoint {
+  Vec3f position;  ///< From its chunk's origin, along the world's axes.
+  Vec3f normal;    ///< Unit.
+  Color color;
+};
+
+struct CloudChunk {
+  Array<CloudPoint> points;
+  /// For each point in turn: the number of views that saw it, then their indices.
+  Array<std::uint32_t> visibility;
+
+  auto parts() { return std::tie(points, visibility); }
+};
+
+struct Cloud {
+  static constexpr std::string_view kPortType = "cloud";
+
+  struct Part {
+    Vec3d origin;
+    Pending<CloudChunk> chunk;
+    std::size_t expected_points = 0;
+  };
+  std::vector<Part> parts;
+};
+
+}  // namespace epiloom

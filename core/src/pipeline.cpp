@@ -1,0 +1,243 @@
+#include "epiloom/pipeline.hpp"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <set>
+
+#include "epiloom/error.hpp"
+
+namespace epiloom {
+namespace {
+
+constexpr int kFormatVersion = 1;
+constexpr int kMaxNesting = 32;
+constexpr std::size_t kMaxStages = 1000;
+
+std::vector<std::string> keys_of(const Json& object) {
+  std::vector<std::string> keys;
+  for (const auto& entry : object.items()) keys.push_back(entry.key());
+  return keys;
+}
+
+/// A file in `folder`, or else a built-in pipeline.
+fs::path locate(const std::string& name, const fs::path& folder) {
+  std::error_code ignored;
+  if (fs::is_regular_file(folder / name, ignored) || name.ends_with(".json")) return folder / name;
+  std::set<std::string> built_in;
+  const fs::path configs = install_prefix() / "share/epiloom/configs";
+  for (const fs::directory_entry& entry : fs::directory_iterator(configs)) {
+    if (entry.path().extension() == ".json") built_in.insert(entry.path().stem());
+  }
+  if (built_in.contains(name)) return configs / (name + ".json");
+  throw InputError(unknown_name("pipeline", name, {built_in.begin(), built_in.end()}));
+}
+
+Json parse_strictly(const std::string& text) {
+  std::vector<std::set<std::string>> open_objects;
+  const auto check = [&](int depth, Json::parse_event_t event, const Json& parsed) {
+    if (depth > kMaxNesting) throw InputError(fmt::format("nested over {} deep", kMaxNesting));
+    if (event == Json::parse_event_t::object_start) open_objects.emplace_back();
+    if (event == Json::parse_event_t::object_end) open_objects.pop_back();
+    if (event == Json::parse_event_t::key && !open_objects.back().insert(parsed).second) {
+      throw InputError(fmt::format("{} is given twice", parsed.dump()));
+    }
+    return true;
+  };
+  try {
+    return Json::parse(text, check, true, true);
+  } catch (const Json::exception& error) {
+    const std::string_view message = error.what();
+    throw InputError(std::string(message.substr(message.find("] ") + 2)));
+  }
+}
+
+/// The `stages` of a file, merged over those of the pipeline that it extends.
+Json read_stages(const fs::path& path, int depth = 0) {
+  const std::string text = read_file(path);
+  return with_context(path.string(), [&] {
+    if (depth > kMaxNesting) throw InputError("it extends itself");
+    const Json file = parse_strictly(text);
+    if (!file.is_object()) throw InputError("a pipeline is a JSON object");
+    const std::vector<std::string> known{"version", "description", "extends", "stages"};
+    for (const std::string& key : keys_of(file)) {
+      if (std::ranges::count(known, key) == 0) throw InputError(unknown_name("key", key, known));
+    }
+    if (file.value("version", Json()) != kFormatVersion) {
+      throw InputError(fmt::format("\"version\" must be {}", kFormatVersion));
+    }
+    Json stages = file.value("stages", Json());
+    if (!stages.is_object() || stages.empty() || stages.size() > kMaxStages) {
+      throw InputError(fmt::format("\"stages\" must be an object with 1 to {} stages", kMaxStages));
+    }
+    if (!file.contains("extends")) return stages;
+    if (!file["extends"].is_string()) throw InputError("\"extends\" must name a pipeline");
+    Json merged = read_stages(locate(file["extends"], path.parent_path()), depth + 1);
+    merged.merge_patch(stages);
+    return merged;
+  });
+}
+
+/// What `--set` typed, as the type that the option takes.
+Json parse_setting(const std::string& text, const std::string& option, const StageType& type) {
+  const auto info = std::ranges::find(type.options, option, &OptionInfo::name);
+  if (info != type.options.end() && (info->type == "string" || info->type == "path")) return text;
+  const Json parsed = Json::parse(text, nullptr, false);
+  return parsed.is_discarded() || parsed.is_structured() ? Json(text) : parsed;
+}
+
+using Settings = std::map<std::string, std::string>;
+
+std::map<std::string, Settings> settings_by_stage(const PipelineRequest& request,
+                                                  const Json& stages) {
+  std::map<std::string, Settings> settings;
+  for (const std::string& setting : request.settings) {
+    const std::size_t dot = setting.find('.');
+    const std::size_t equals = setting.find('=');
+    if (equals == std::string::npos || dot > equals) {
+      throw InputError(fmt::format("--set {}: write STAGE.KEY=VALUE", setting));
+    }
+    const std::string id = setting.substr(0, dot);
+    if (!stages.contains(id)) {
+      throw InputError(
+          fmt::format("--set {}: {}", setting, unknown_name("stage", id, keys_of(stages))));
+    }
+    settings[id][setting.substr(dot + 1, equals - dot - 1)] = setting.substr(equals + 1);
+  }
+  return settings;
+}
+
+/// Replaces `${input}` and `${output}`, in one pass: what they stand for stays as it is.
+std::string substitute(const std::string& text, const PipelineRequest& request) {
+  std::string result;
+  std::size_t done = 0;
+  for (std::size_t open = 0; (open = text.find("${", done)) != std::string::npos;) {
+    const std::size_t close = text.find('}', open);
+    if (close == std::string::npos) break;
+    const std::string name = text.substr(open + 2, close - open - 2);
+    if (name != "input" && name != "output") {
+      throw InputError(unknown_name("variable", name, {"input", "output"}));
+    }
+    const fs::path& value = name == "input" ? request.input : request.output;
+    if (value.empty()) throw InputError(fmt::format("--{} is required", name));
+    result += text.substr(done, open - done) + value.string();
+    done = close + 1;
+  }
+  return result + text.substr(done);
+}
+
+Pipeline::Step read_step(const std::string& id, Json stage, Settings settings,
+                         const PipelineRequest& request, const Registry& registry) {
+  if (id.empty() || id.find_first_of(".=") != std::string::npos) {
+    throw InputError("an id cannot be empty or hold '.' or '='");
+  }
+  if (!stage.is_object()) throw InputError("a stage is a JSON object");
+  if (auto type = settings.extract("type")) stage["type"] = type.mapped();
+  if (!stage["type"].is_string()) throw InputError("\"type\" must name a stage type");
+  Pipeline::Step step{.id = id, .type = registry.type(stage["type"])};
+
+  const Json inputs = stage.value("inputs", Json::object());
+  for (const auto& input : inputs.items()) {
+    if (!inputs.is_object() || !input.value().is_string()) {
+      throw InputError(R"("inputs" must map each port to "STAGE" or "STAGE.PORT")");
+    }
+    const std::string source = input.value();
+    const std::size_t dot = source.find('.');
+    step.inputs[input.key()] = {source.substr(0, dot),
+                                dot == std::string::npos ? "" : source.substr(dot + 1)};
+  }
+
+  stage.erase("type");
+  stage.erase("inputs");
+  for (const auto& [option, text] : settings)
+    stage[option] = parse_setting(text, option, step.type);
+  for (Json& value : stage) {
+    if (value.is_string()) value = substitute(value, request);
+  }
+  step.options = resolve_options(step.type.options, stage);
+  return step;
+}
+
+const Port& find_port(const std::vector<Port>& ports, const std::string& name, const char* kind) {
+  std::vector<std::string> names;
+  for (const Port& port : ports) {
+    if (port.name == name) return port;
+    names.push_back(port.name);
+  }
+  throw InputError(unknown_name(kind, name, names));
+}
+
+using Steps = std::map<std::string, Pipeline::Step>;
+
+/// Checks a step's inputs, and names the ports that its sources leave out.
+void connect(Pipeline::Step& step, const Steps& steps, const std::vector<std::string>& ids) {
+  for (auto& [name, source] : step.inputs) {
+    const Port& input = find_port(step.type.interface.inputs, name, "input");
+    if (!steps.contains(source.stage)) throw InputError(unknown_name("stage", source.stage, ids));
+    const std::vector<Port>& outputs = steps.at(source.stage).type.interface.outputs;
+    if (outputs.empty()) throw InputError(fmt::format("\"{}\" has no output", source.stage));
+    if (source.port.empty()) source.port = outputs.front().name;
+    const Port& output = find_port(outputs, source.port, "output");
+    if (output.type != input.type) {
+      throw InputError(fmt::format(R"(input "{}" takes {}, but "{}.{}" gives {})", name, input.type,
+                                   source.stage, source.port, output.type));
+    }
+  }
+  for (const Port& input : step.type.interface.inputs) {
+    if (!step.inputs.contains(input.name)) {
+      throw InputError(fmt::format("input \"{}\" ({}) is not connected", input.name, input.type));
+    }
+  }
+}
+
+void append_after_sources(const std::string& id, const Steps& steps, std::vector<std::string> chain,
+                          Pipeline& pipeline) {
+  if (std::ranges::count(pipeline.steps, id, &Pipeline::Step::id) > 0) return;
+  chain.push_back(id);
+  if (const auto first = std::ranges::find(chain, id); first + 1 != chain.end()) {
+    throw InputError(
+        fmt::format("the stages form a cycle: {}", fmt::join(first, chain.end(), " <- ")));
+  }
+  for (const auto& input : steps.at(id).inputs) {
+    append_after_sources(input.second.stage, steps, chain, pipeline);
+  }
+  pipeline.steps.push_back(steps.at(id));
+}
+
+}  // namespace
+
+Pipeline Pipeline::load(const PipelineRequest& request, const Registry& registry) {
+  const fs::path path = locate(request.pipeline, "");
+  const Json stages = read_stages(path);
+  const std::vector<std::string> ids = keys_of(stages);
+  std::map<std::string, Settings> settings = settings_by_stage(request, stages);
+
+  return with_context(path.filename(), [&] {
+    Steps steps;
+    const auto for_each_stage = [&](const auto& visit) {
+      for (const std::string& id : ids) with_context("stage \"" + id + '"', [&] { visit(id); });
+    };
+    for_each_stage([&](const std::string& id) {
+      steps[id] = read_step(id, stages[id], settings[id], request, registry);
+    });
+    for_each_stage([&](const std::string& id) { connect(steps[id], steps, ids); });
+    Pipeline pipeline;
+    for (const std::string& id : ids) append_after_sources(id, steps, {}, pipeline);
+    return pipeline;
+  });
+}
+
+Json Pipeline::to_json() const {
+  Json stages = Json::object();
+  for (const Step& step : steps) {
+    Json stage{{"type", step.type.name}};
+    for (const auto& [name, source] : step.inputs) {
+      stage["inputs"][name] = source.stage + "." + source.port;
+    }
+    stage.update(step.options);
+    stages[step.id] = stage;
+  }
+  return {{"version", kFormatVersion}, {"stages", stages}};
+}
+
+}  // namespace epiloom
