@@ -24,6 +24,12 @@ using Mat3f = Mat3<float>;
 using Mat3d = Mat3<double>;
 using Rotation = Eigen::Quaternion<double, Eigen::DontAlign>;
 
+/// `matrix * vector` for kernels, where Eigen's own product would go through local memory.
+template <class T>
+EPILOOM_HD Vec3<T> times(const Mat3<T>& matrix, const Vec3<T>& vector) {
+  return matrix.col(0) * vector.x() + matrix.col(1) * vector.y() + matrix.col(2) * vector.z();
+}
+
 constexpr double radians(double degrees) { return degrees * std::numbers::pi / 180; }
 
 inline double angle_between_rad(const Vec3d& a, const Vec3d& b) {
@@ -50,9 +56,10 @@ struct Rigid3f {
   static Rigid3f from(const Rigid3d& pose) {
     return {pose.rotation.toRotationMatrix().cast<float>(), pose.translation.cast<float>()};
   }
-  EPILOOM_HD Vec3f operator*(const Vec3f& point) const { return rotation * point + translation; }
+  EPILOOM_HD Vec3f operator*(const Vec3f& point) const { return times(rotation, point) + translation; }
+  EPILOOM_HD Vec3f rotate_back(const Vec3f& vector) const { return times<float>(rotation.transpose(), vector); }
   EPILOOM_HD Vec3f apply_inverse(const Vec3f& point) const {
-    return rotation.transpose() * (point - translation);
+    return rotate_back(point - translation);
   }
 };
 

@@ -1,0 +1,22 @@
+#pragma once
+
+#include "epiloom/pipeline.hpp"
+
+namespace epiloom::cli {
+
+struct RunArguments {
+  PipelineRequest request;
+  DeviceOptions device;
+  std::optional<std::size_t> memory_bytes;
+};
+
+void run(const RunArguments& arguments);
+void plan(const RunArguments& arguments, bool as_json);
+void demo(RunArguments arguments);
+
+/// All stage types if `type` is empty.
+void stages(const std::string& type, bool as_json);
+/// False if a plugin does not load.
+bool doctor();
+
+}  // namespace epiloom::cli

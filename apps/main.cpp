@@ -1,0 +1,125 @@
+#include <CLI/CLI.hpp>
+#include <csignal>
+
+#include "commands.hpp"
+#include "epiloom/error.hpp"
+
+namespace {
+
+using namespace epiloom;
+
+constexpr int kFailed = 1;
+constexpr int kBadInput = 2;
+
+std::atomic<bool> interrupted{false};
+
+/// The first signal stops the run cleanly; a second ends the process.
+void stop_on_signals() {
+  struct sigaction action {};
+  action.sa_handler = [](int) { interrupted = true; };
+  action.sa_flags = SA_RESETHAND | SA_RESTART;
+  sigaction(SIGINT, &action, nullptr);
+  sigaction(SIGTERM, &action, nullptr);
+}
+
+void add_run_options(CLI::App& command, cli::RunArguments& arguments) {
+  command
+      .add_option("--set", arguments.request.settings,
+                  "Set an option, or swap a stage with KEY type")
+      ->type_name("STAGE.KEY=VALUE")
+      ->allow_extra_args(false);
+  command.add_option("--device", arguments.device.name, "auto, cpu, cuda or cuda:N")
+      ->capture_default_str();
+  command
+      .add_option("--threads", arguments.device.threads, "CPU threads; default: one for each core")
+      ->check(CLI::Range(1, 1024));
+  command
+      .add_option_function<std::size_t>(
+          "--memory", [&](std::size_t bytes) { arguments.memory_bytes = bytes; },
+          "Host memory for results that wait for their next use, such as 8G; the rest goes to disk")
+      ->transform(CLI::AsSizeValue(false).description(""))
+      ->type_name("SIZE");
+}
+
+CLI::App& add_pipeline_command(CLI::App& app, const char* name, const char* help,
+                               cli::RunArguments& arguments) {
+  CLI::App& command = *app.add_subcommand(name, help);
+  command.add_option("pipeline", arguments.request.pipeline, "A JSON file, or dense, fuse or demo")
+      ->required();
+  command
+      .add_option_function<std::string>(
+          "--input", [&](const std::string& path) { arguments.request.input = path; },
+          "What the pipeline reads")
+      ->type_name("PATH");
+  command
+      .add_option_function<std::string>(
+          "--output", [&](const std::string& path) { arguments.request.output = path; },
+          "The folder for its results")
+      ->type_name("DIR")
+      ->required();
+  add_run_options(command, arguments);
+  return command;
+}
+
+int dispatch(int argc, char** argv) {
+  CLI::App app("Dense 3D reconstruction on the GPU.", "epiloom");
+  app.set_version_flag("--version", "epiloom " EPILOOM_VERSION);
+  app.require_subcommand(1);
+
+  cli::RunArguments arguments{.device = {.interrupted = &interrupted}};
+  bool as_json = false;
+  std::string type;
+  int status = 0;
+
+  add_pipeline_command(app, "run", "Run a pipeline", arguments).callback([&] {
+    cli::run(arguments);
+  });
+  add_pipeline_command(app, "plan", "Validate a pipeline, and list its work and what that needs",
+                       arguments)
+      .callback([&] { cli::plan(arguments, as_json); })
+      ->add_flag("--json", as_json, "Print JSON");
+
+  CLI::App& stages = *app.add_subcommand("stages", "List the stage types, or describe one");
+  stages.add_option("type", type, "A stage type");
+  stages.callback([&] { cli::stages(type, as_json); })->add_flag("--json", as_json, "Print JSON");
+
+  std::string demo_output = "epiloom-demo";
+  CLI::App& demo =
+      *app.add_subcommand("demo", "Reconstruct the built-in scene and score the result");
+  demo.add_option("--output", demo_output, "The folder for the results")
+      ->type_name("DIR")
+      ->capture_default_str();
+  add_run_options(demo, arguments);
+  demo.callback([&] {
+    arguments.request.output = demo_output;
+    cli::demo(arguments);
+  });
+
+  app.add_subcommand("doctor", "Report the GPUs, the driver and the plugins")->callback([&] {
+    status = cli::doctor() ? 0 : kFailed;
+  });
+
+  try {
+    app.parse(argc, argv);
+  } catch (const CLI::ParseError& error) {
+    return app.exit(error) == 0 ? 0 : kBadInput;
+  }
+  return status;
+}
+
+}  // namespace
+
+int main(int argc, char** argv) {
+  stop_on_signals();
+  try {
+    return dispatch(argc, argv);
+  } catch (const Cancelled&) {
+    std::cerr << "epiloom: interrupted; the same command goes on from here\n";
+  } catch (const InputError& error) {
+    std::cerr << "epiloom: " << error.what() << '\n';
+    return kBadInput;
+  } catch (const std::exception& error) {
+    std::cerr << "epiloom: " << error.what() << '\n';
+  }
+  return kFailed;
+}

@@ -1,0 +1,6 @@
+add_subdirectory(fusion)
+add_subdirectory(io)
+add_subdirectory(metrics)
+add_subdirectory(patchmatch)
+add_subdirectory(synthetic)
+add_subdirectory(views)

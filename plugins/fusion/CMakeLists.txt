@@ -1,0 +1,1 @@
+epiloom_add_plugin(fusion SOURCES fuse_depth.cpp kernels.cu)

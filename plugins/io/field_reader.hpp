@@ -1,0 +1,86 @@
+#pragma once
+
+#include <bit>
+#include <charconv>
+#include <cmath>
+#include <cstring>
+#include <string>
+#include <string_view>
+
+#include "epiloom/files.hpp"
+
+namespace epiloom::io {
+
+static_assert(std::endian::native == std::endian::little);
+
+/// Reads a COLMAP model file field by field, so that one description of a record serves its text
+/// and its binary form. Failures are `InputError`s that name the file and the place.
+class FieldReader {
+ public:
+  /// The extension, `.txt` or `.bin`, decides the form.
+  explicit FieldReader(const fs::path& path);
+
+  bool is_text() const { return is_text_; }
+  /// Moves to the next record; false after the last.
+  bool next_record();
+  /// In text, moves to the line that follows, even if it is empty or missing.
+  void next_line();
+  /// Whether the header comment of a text file counts more records than were read.
+  bool is_shorter_than_declared() const { return is_text_ && records_read_ < declared_records_; }
+
+  template <class T>
+  T number() {
+    const T value = unchecked_number<T>();
+    if (!std::isfinite(static_cast<double>(value))) fail("a number is not finite");
+    return value;
+  }
+  /// NaN and infinity pass.
+  template <class T>
+  T unchecked_number() {
+    T value{};
+    if (!is_text_) {
+      std::memcpy(&value, take(sizeof value).data(), sizeof value);
+      return value;
+    }
+    std::string_view digits = word();
+    if (digits.starts_with('+')) digits.remove_prefix(1);
+    const char* end = digits.data() + digits.size();
+    const auto [stop, error] = std::from_chars(digits.data(), end, value);
+    if (error != std::errc() || stop != end) fail_number(digits, std::is_integral_v<T>);
+    return value;
+  }
+  /// Text only.
+  std::string_view word();
+  /// The rest of the line, or a string that ends in NUL.
+  std::string name();
+
+  /// Calls `read_element` for each element of a list: one that fills the line, or has a count.
+  template <class ReadElement>
+  void list(ReadElement read_element) {
+    if (is_text_) {
+      while (!at_line_end()) read_element();
+    } else {
+      for (auto count = number<std::uint64_t>(); count > 0; --count) read_element();
+    }
+  }
+
+  /// The file, and the line or record.
+  std::string place() const;
+  [[noreturn]] void fail(const std::string& cause) const;
+
+ private:
+  bool at_line_end();
+  std::string_view take(std::size_t bytes);
+  [[noreturn]] void fail_number(std::string_view found, bool integral) const;
+
+  fs::path path_;
+  bool is_text_;
+  std::string content_;
+  std::string_view rest_;
+  std::string_view line_;
+  std::size_t line_number_ = 0;
+  std::uint64_t declared_records_ = 0;
+  std::uint64_t records_read_ = 0;
+};
+
+}  // namespace epiloom::io

@@ -1,0 +1,47 @@
+#include "photo_file.hpp"
+
+#include <libexif/exif-data.h>
+
+#include "codecs.hpp"
+#include "epiloom/error.hpp"
+
+namespace epiloom::io {
+namespace {
+
+Decoded decode(const Stream& stream, std::string_view content, unsigned jpeg_shrink_factor) {
+  if (content.empty()) throw InputError("the file is empty");
+  if (content.starts_with("\xFF\xD8")) return decode_jpeg(stream, content, jpeg_shrink_factor);
+  if (content.starts_with("\x89PNG")) return decode_png(stream, content);
+  if (content.starts_with("II") || content.starts_with("MM")) return decode_tiff(stream, content);
+  throw InputError("it is not a JPEG, PNG or TIFF file");
+}
+
+}  // namespace
+
+bool exif_turns_image(std::string_view exif) {
+  const std::unique_ptr<ExifData, void (*)(ExifData*)> data(
+      exif_data_new_from_data(reinterpret_cast<const unsigned char*>(exif.data()), exif.size()),
+      exif_data_unref);
+  const ExifEntry* entry = exif_content_get_entry(data->ifd[EXIF_IFD_0], EXIF_TAG_ORIENTATION);
+  return entry != nullptr && entry->size >= 2 &&
+         exif_get_short(entry->data, exif_data_get_byte_order(data.get())) > 1;
+}
+
+Photo decode_photo(const Stream& stream, std::string_view content) {
+  return decode(stream, content, 1).photo;
+}
+
+PhotoInfo check_photo(const Stream& stream, std::string_view content) {
+  return decode(stream, content, 8).info;
+}
+
+std::string encode_photo(const Photo& photo, const fs::path& name) {
+  const auto has_extension = [extension = name.extension()](const char* wanted) {
+    return strcasecmp(extension.c_str(), wanted) == 0;
+  };
+  if (has_extension(".jpg") || has_extension(".jpeg")) return encode_jpeg(photo);
+  if (has_extension(".tif") || has_extension(".tiff")) return encode_tiff(photo);
+  return encode_png(photo);
+}
+
+}  // namespace epiloom::io

@@ -1,0 +1,25 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include "epiloom/collections.hpp"
+
+// JPEG, PNG and TIFF. Grey and 16-bit pixels become 8-bit colour, and alpha is ignored.
+// Streams are on the CPU; failures to decode are `InputError`s.
+
+namespace epiloom::io {
+
+struct PhotoInfo {
+  Shape shape;
+  bool has_turning_tag = false;  ///< A viewer would turn or mirror it.
+};
+
+/// The content decides the format.
+Photo decode_photo(const Stream& stream, std::string_view content);
+/// Goes through all of the content, so it fails where `decode_photo` would, but faster.
+PhotoInfo check_photo(const Stream& stream, std::string_view content);
+/// The extension of `name` decides the format; PNG if it is none of the three.
+std::string encode_photo(const Photo& photo, const fs::path& name);
+
+}  // namespace epiloom::io

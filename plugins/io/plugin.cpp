@@ -1,0 +1,8 @@
+#include "stages.hpp"
+
+EPILOOM_PLUGIN(registrar) {
+  epiloom::io::register_read_scene(registrar);
+  epiloom::io::register_write_scene(registrar);
+  epiloom::io::register_depth_stages(registrar);
+  epiloom::io::register_write_cloud(registrar);
+}

@@ -1,0 +1,12 @@
+#pragma once
+
+#include "epiloom/plugin.hpp"
+
+namespace epiloom::io {
+
+void register_read_scene(Registrar& registrar);
+void register_write_scene(Registrar& registrar);
+void register_depth_stages(Registrar& registrar);
+void register_write_cloud(Registrar& registrar);
+
+}  // namespace epiloom::io

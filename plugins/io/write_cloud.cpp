@@ -1,0 +1,136 @@
+#include <fmt/format.h>
+
+#include <cstring>
+
+#include "epiloom/collections.hpp"
+#include "epiloom/error.hpp"
+#include "stages.hpp"
+
+namespace epiloom::io {
+namespace {
+
+/// Whether floats would show: as steps over a millimetre, if the unit is the metre, or over a
+/// hundred-thousandth of the distance at which the points were seen.
+bool needs_doubles(Task& task, const Cloud& cloud) {
+  constexpr double kFloatStep = 0x1p-23;
+  return std::ranges::any_of(cloud.parts, [&](const Cloud::Part& part) {
+    const Array<CloudPoint> points = task.get_in_place(part.chunk).points;
+    if (points.empty()) return false;
+    Buffer first = points.buffer();
+    first.shape = {1};
+    CloudPoint sample{};
+    task.read(first, [&](auto bytes) {
+      std::memcpy(static_cast<void*>(&sample), bytes.data(), sizeof sample);
+    });
+    const double distance = sample.position.cast<double>().norm();
+    return (part.origin.cwiseAbs().maxCoeff() + distance) * kFloatStep >
+           std::min(1e-3, 1e-5 * distance);
+  });
+}
+
+std::uint64_t count_points(Task& task, const Cloud& cloud) {
+  std::uint64_t count = 0;
+  for (const Cloud::Part& part : cloud.parts) count += task.get_in_place(part.chunk).points.width();
+  if (count == 0) {
+    throw InputError(
+        "the cloud is empty: no pixel agrees with enough other views; are the poses right?");
+  }
+  return count;
+}
+
+template <class Coordinate>
+void write_vertices(Task& task, const Cloud::Part& part, OutputFile& file) {
+  constexpr std::size_t kVertexBytes = sizeof(Vec3<Coordinate>) + sizeof(Vec3f) + 3;
+  constexpr std::size_t kBatch = 1U << 14U;
+  std::vector<std::byte> packed(kBatch * kVertexBytes);
+  task.read(task.get_in_place(part.chunk).points.buffer(), [&](std::span<const std::byte> bytes) {
+    std::span points(reinterpret_cast<const CloudPoint*>(bytes.data()),
+                     bytes.size() / sizeof(CloudPoint));
+    while (!points.empty()) {
+      const auto batch = points.first(std::min(kBatch, points.size()));
+      std::byte* out = packed.data();
+      for (const CloudPoint& point : batch) {
+        const Vec3<Coordinate> position =
+            (part.origin + point.position.cast<double>()).cast<Coordinate>();
+        std::memcpy(out, position.data(), sizeof position);
+        std::memcpy(out + sizeof position, point.normal.data(), sizeof point.normal);
+        std::memcpy(out + sizeof position + sizeof point.normal, &point.color, 3);
+        out += kVertexBytes;
+      }
+      file.write(std::span(packed.data(), out));
+      points = points.subspan(batch.size());
+    }
+  });
+}
+
+void write_ply(Task& task, const Cloud& cloud, OutputFile& file) {
+  const std::uint64_t count = count_points(task, cloud);
+  const bool doubles = needs_doubles(task, cloud);
+  file.write(
+      fmt::format("ply\nformat binary_little_endian 1.0\nelement vertex {0}\n"
+                  "property {1} x\nproperty {1} y\nproperty {1} z\n"
+                  "property float nx\nproperty float ny\nproperty float nz\n"
+                  "property uchar red\nproperty uchar green\nproperty uchar blue\nend_header\n",
+                  count, doubles ? "double" : "float"));
+  for (const Cloud::Part& part : cloud.parts) {
+    doubles ? write_vertices<double>(task, part, file) : write_vertices<float>(task, part, file);
+  }
+  task.count("points", static_cast<double>(count));
+}
+
+void write_visibility(Task& task, const Cloud& cloud, OutputFile& file) {
+  const std::uint64_t count = count_points(task, cloud);
+  file.write(std::as_bytes(std::span(&count, 1)));
+  for (const Cloud::Part& part : cloud.parts) {
+    task.read(task.get_in_place(part.chunk).visibility.buffer(),
+              [&](auto bytes) { file.write(bytes); });
+  }
+}
+
+class WriteCloud final : public Stage {
+ public:
+  struct Options {
+    fs::path path;
+    bool visibility = true;
+
+    static auto fields() {
+      return std::tuple{
+          Field{"path", &Options::path, "The PLY file.", Affects::plan_only},
+          Field{"visibility", &Options::visibility,
+                "Also write PATH.vis, which COLMAP's Delaunay mesher needs.", Affects::plan_only}};
+    }
+  };
+
+  explicit WriteCloud(Options options) : options_(std::move(options)) {}
+  static Interface interface() { return {.inputs = {Port::of<Cloud>("cloud")}}; }
+
+  Ports plan(Planner& planner, const Ports& inputs) const override {
+    const auto& cloud = port<Cloud>(inputs, "cloud");
+    Work work{.phase = "write"};
+    for (const Cloud::Part& part : cloud.parts) {
+      work.needs.push_back(part.chunk);
+      work.key.add_each(part.origin);
+      work.bytes += part.expected_points * sizeof(CloudPoint);
+    }
+    const auto add = [&](const fs::path& path, auto write) {
+      work.name = path.filename();
+      planner.add_file(work, path,
+                       [cloud, write](Task& task, OutputFile& file) { write(task, cloud, file); });
+    };
+    add(options_.path, write_ply);
+    if (options_.visibility) add(options_.path.string() + ".vis", write_visibility);
+    return {};
+  }
+
+ private:
+  Options options_;
+};
+
+}  // namespace
+
+void register_write_cloud(Registrar& registrar) {
+  registrar.add<WriteCloud>("write_cloud", RunsOn::cpu,
+                            "Writes a cloud as binary PLY, with COLMAP's visibility file.");
+}
+
+}  // namespace epiloom::io

@@ -1,0 +1,1 @@
+epiloom_add_plugin(metrics SOURCES score_dense.cpp)

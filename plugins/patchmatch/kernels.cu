@@ -1,0 +1,49 @@
+#include "epiloom/launch.cuh"
+#include "search.hpp"
+
+namespace epiloom {
+
+// A warp takes 4 x 8 cells of the half-width grid: 8 x 8 pixels, which read the same texels.
+template <>
+struct CudaBlock<patchmatch::Improve> {
+  static constexpr int kWidth = 4;
+  static constexpr int kHeight = 32;
+  static constexpr int kMinPerMultiprocessor = 4;
+};
+
+template <>
+struct CudaBlock<patchmatch::Polish> {
+  static constexpr int kWidth = 8;
+  static constexpr int kHeight = 16;
+  static constexpr int kMinPerMultiprocessor = 4;
+};
+
+std::shared_ptr<void> patchmatch::bind_texture(const Stream& stream, Atlas& atlas) {
+  const auto [data, width, height] = atlas.luma;
+  cudaResourceDesc resource{};
+  resource.resType = cudaResourceTypePitch2D;
+  resource.res.pitch2D = {const_cast<std::uint16_t*>(data), cudaCreateChannelDesc<std::uint16_t>(),
+                          std::size_t(width), std::size_t(height), width * sizeof *data};
+  cudaTextureDesc sampling{};
+  sampling.addressMode[0] = sampling.addressMode[1] = cudaAddressModeClamp;
+  sampling.filterMode = cudaFilterModeLinear;
+  sampling.readMode = cudaReadModeNormalizedFloat;
+  check_cuda(cudaCreateTextureObject(&atlas.texture, &resource, &sampling, nullptr), "creating a texture");
+  return {nullptr, [texture = atlas.texture, queue = stream.cuda_stream()](void*) {
+            cudaStreamSynchronize(queue);
+            cudaDestroyTextureObject(texture);
+          }};
+}
+
+}  // namespace epiloom
+
+EPILOOM_CUDA_KERNEL(epiloom::patchmatch::ConvertPhoto);
+EPILOOM_CUDA_KERNEL(epiloom::patchmatch::Halve);
+EPILOOM_CUDA_KERNEL(epiloom::patchmatch::FillAtlas);
+EPILOOM_CUDA_KERNEL(epiloom::patchmatch::Seed);
+EPILOOM_CUDA_KERNEL(epiloom::patchmatch::Inherit);
+EPILOOM_CUDA_KERNEL(epiloom::patchmatch::Improve);
+EPILOOM_CUDA_KERNEL(epiloom::patchmatch::Filter);
+EPILOOM_CUDA_KERNEL(epiloom::patchmatch::Smooth);
+EPILOOM_CUDA_KERNEL(epiloom::patchmatch::Snap);
+EPILOOM_CUDA_KERNEL(epiloom::patchmatch::Polish);

@@ -1,0 +1,1 @@
+epiloom_add_plugin(synthetic SOURCES kernels.cu synthetic.cpp)

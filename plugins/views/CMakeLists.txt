@@ -1,0 +1,1 @@
+epiloom_add_plugin(views SOURCES kernels.cu pinhole_camera.cpp sources.cpp undistort.cpp)

@@ -1,0 +1,4 @@
+#include "epiloom/launch.cuh"
+#include "resample.hpp"
+
+EPILOOM_CUDA_KERNEL(epiloom::views::Resample);
