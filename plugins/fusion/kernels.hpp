@@ -62,9 +62,8 @@ struct Neighbourhood {
       const auto row = static_cast<int>(pixel.y());
       if (!(fabsf(other.depth(column, row) - seen.z()) <= max_relative_depth_error * seen.z()))
         continue;
-      const Match match{
-          column, row, other.from_reference.apply_inverse(other.point(column, row)),
-          other.from_reference.rotate_back(load_vector(other.normals, column, row))};
+      const Match match{column, row, other.from_reference.apply_inverse(other.point(column, row)),
+                        other.from_reference.rotate_back(load_vector(other.normals, column, row))};
       const float error_px2 = (reference.camera.project(match.point) - centre).squaredNorm();
       if (!(error_px2 <= square(max_reprojection_error_px) &&
             match.normal.dot(normal) >= min_normal_cosine))

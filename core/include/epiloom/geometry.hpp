@@ -56,8 +56,12 @@ struct Rigid3f {
   static Rigid3f from(const Rigid3d& pose) {
     return {pose.rotation.toRotationMatrix().cast<float>(), pose.translation.cast<float>()};
   }
-  EPILOOM_HD Vec3f operator*(const Vec3f& point) const { return times(rotation, point) + translation; }
-  EPILOOM_HD Vec3f rotate_back(const Vec3f& vector) const { return times<float>(rotation.transpose(), vector); }
+  EPILOOM_HD Vec3f operator*(const Vec3f& point) const {
+    return times(rotation, point) + translation;
+  }
+  EPILOOM_HD Vec3f rotate_back(const Vec3f& vector) const {
+    return times<float>(rotation.transpose(), vector);
+  }
   EPILOOM_HD Vec3f apply_inverse(const Vec3f& point) const {
     return rotate_back(point - translation);
   }
