@@ -10,9 +10,9 @@ namespace {
 
 enum class MapType : std::uint8_t { geometric, photometric };
 
-fs::path map_path(const fs::path& workspace, const std::string& kind, const View& view,
+fs::path map_path(const fs::path& workspace, const std::string& folder, const View& view,
                   MapType type) {
-  return workspace / "stereo" / (kind + "_maps") /
+  return workspace / "stereo" / folder /
          (view.name + (type == MapType::geometric ? ".geometric.bin" : ".photometric.bin"));
 }
 
@@ -86,12 +86,12 @@ class ReadDepth final : public Stage {
 
  private:
   bool has_map(const View& view, MapType type) const {
-    return fs::exists(map_path(options_.path, "depth", view, type));
+    return fs::exists(map_path(options_.path, "depth_maps", view, type));
   }
 
   Pending<DepthMap> add_map(Planner& planner, const View& view) const {
-    const fs::path depth = map_path(options_.path, "depth", view, options_.input_type);
-    const fs::path normals = map_path(options_.path, "normal", view, options_.input_type);
+    const fs::path depth = map_path(options_.path, "depth_maps", view, options_.input_type);
+    const fs::path normals = map_path(options_.path, "normal_maps", view, options_.input_type);
     const Shape shape = read_map_shape(depth);
     if (shape.planes != 1) throw InputError(depth.string() + ": a depth map has one channel");
     if (const Shape found = read_map_shape(normals); found != Shape{shape.width, shape.height, 3}) {
@@ -117,19 +117,62 @@ class ReadDepth final : public Stage {
   Options options_;
 };
 
+void write_map(Task& task, const Image<float>& map, OutputFile& file) {
+  file.write(map_header(map.shape()));
+  task.read(map.buffer(), [&](auto bytes) { file.write(bytes); });
+}
+
+/// As a map of floats from 0 to 1.
+void write_fractions(const Image<std::uint8_t>& bytes, OutputFile& file) {
+  file.write(map_header(bytes.shape()));
+  std::vector<float> row(bytes.width());
+  for (auto rest = bytes.values(); !rest.empty(); rest = rest.subspan(row.size())) {
+    std::ranges::transform(rest.first(row.size()), row.begin(),
+                           [](float value) { return value / 255; });
+    file.write(std::as_bytes(std::span(row)));
+  }
+}
+
+/// For each pixel that sources confirm: its column, its row, their number and their indices.
+void write_consistency_graph(ImageView<const std::uint8_t> consistent,
+                             const std::vector<int>& sources, OutputFile& file) {
+  file.write(map_header({consistent.width, consistent.height}));
+  std::vector<std::int32_t> records;
+  std::vector<std::int32_t> confirming;
+  for (int y = 0; y < consistent.height; ++y, records.clear()) {
+    for (int x = 0; x < consistent.width; ++x, confirming.clear()) {
+      for (int i = 0; i < std::ssize(sources); ++i) {
+        if (consistent(x, y, i) != 0) confirming.push_back(sources[i]);
+      }
+      if (confirming.empty()) continue;
+      records.insert(records.end(), {x, y, static_cast<std::int32_t>(confirming.size())});
+      records.insert(records.end(), confirming.begin(), confirming.end());
+    }
+    file.write(std::as_bytes(std::span(records)));
+  }
+}
+
 class WriteDepth final : public Stage {
  public:
   struct Options {
     fs::path path;
-    bool confidence = false;
+    bool write_confidence = false;
+    bool write_selection_probabilities = false;
+    bool write_consistency_graph = false;
 
     static auto fields() {
+      constexpr Affects kPlan = Affects::plan_only;
       return std::tuple{
           Field{"path", &Options::path,
-                "The workspace that gets stereo/depth_maps/ and stereo/normal_maps/.",
-                Affects::plan_only},
-          Field{"confidence", &Options::confidence,
-                "Also write stereo/confidence_maps/, from 0 to 1.", Affects::plan_only}};
+                "The workspace that gets stereo/depth_maps/ and stereo/normal_maps/.", kPlan},
+          Field{"write_confidence", &Options::write_confidence,
+                "Also write stereo/confidence_maps/, from 0 to 1.", kPlan},
+          Field{"write_selection_probabilities", &Options::write_selection_probabilities,
+                "Also write stereo/selection_maps/: how likely each source is to see each pixel.",
+                kPlan},
+          Field{"write_consistency_graph", &Options::write_consistency_graph,
+                "Also write stereo/consistency_graphs/: the sources that confirm each pixel.",
+                kPlan}};
     }
   };
 
@@ -141,36 +184,66 @@ class WriteDepth final : public Stage {
   Ports plan(Planner& planner, const Ports& inputs) const override {
     const Model& model = *port<Scene>(inputs, "scene").model;
     const auto& depth = port<DepthMaps>(inputs, "depth");
+    if ((options_.write_selection_probabilities || options_.write_consistency_graph) &&
+        depth.source_use.empty()) {
+      throw InputError(
+          "its depth maps do not say what their sources did, so it can write neither selection "
+          "probabilities nor a consistency graph");
+    }
     for (int view = 0; view < model.view_count(); ++view) {
-      const Pending<DepthMap> map = depth.maps.at(view);
-      if (!map) continue;
-      const auto add = [&](const std::string& kind, int planes, auto select) {
-        const Work work{.phase = kind,
-                        .name = model.views[view].name,
-                        .needs = {map},
-                        .bytes = model.camera_of(view).pixel_count() * planes * sizeof(float)};
-        planner.add_file(work, map_path(options_.path, kind, model.views[view], MapType::geometric),
-                         [map, select](Task& task, OutputFile& file) {
-                           const Image<float> image = select(task, map);
-                           file.write(map_header(image.shape()));
-                           task.read(image.buffer(), [&](auto bytes) { file.write(bytes); });
-                         });
-      };
-      add("depth", 1, [](Task& task, auto from) { return task.get_in_place(from).depth; });
-      add("normal", 3, [](Task& task, auto from) { return task.get_in_place(from).normals; });
-      if (options_.confidence) add("confidence", 1, confidence_as_floats);
+      if (depth.maps.at(view)) add_files(planner, model, depth, view);
     }
     return {};
   }
 
  private:
-  static Image<float> confidence_as_floats(Task& task, Pending<DepthMap> from) {
-    const Image<std::uint8_t> confidence = task.get(from).confidence;
-    if (confidence.empty()) throw InputError("its depth maps come without confidence");
-    Image<float> floats(task.stream(), confidence.shape());
-    std::ranges::transform(confidence.values(), floats.writable().data,
-                           [](float value) { return value / 255; });
-    return floats;
+  void add_files(Planner& planner, const Model& model, const DepthMaps& depth, int index) const {
+    const View& view = model.views[index];
+    const auto path_in = [&](const std::string& folder) {
+      return map_path(options_.path, folder, view,
+                      depth.geometric ? MapType::geometric : MapType::photometric);
+    };
+    const auto add = [&](const std::string& folder, ItemId need, std::size_t planes, auto write) {
+      planner.add_file(
+          {.phase = folder,
+           .name = view.name,
+           .needs = {need},
+           .key = folder == "consistency_graphs" ? Key().add_each(view.sources) : Key(),
+           .bytes = model.camera_of(index).pixel_count() * planes * sizeof(float)},
+          path_in(folder), write);
+    };
+
+    const Pending<DepthMap> map = depth.maps[index];
+    add("depth_maps", map, 1, [map](Task& task, OutputFile& file) {
+      write_map(task, task.get_in_place(map).depth, file);
+    });
+    add("normal_maps", map, 3, [map](Task& task, OutputFile& file) {
+      write_map(task, task.get_in_place(map).normals, file);
+    });
+    if (options_.write_confidence) {
+      add("confidence_maps", map, 1, [map](Task& task, OutputFile& file) {
+        const Image<std::uint8_t> confidence = task.get(map).confidence;
+        if (confidence.empty()) throw InputError("its depth maps come without confidence");
+        write_fractions(confidence, file);
+      });
+    }
+    if (options_.write_selection_probabilities) {
+      const Pending<SourceUse> use = depth.source_use[index];
+      add("selection_maps", use, view.sources.size(),
+          [use](Task& task, OutputFile& file) { write_fractions(task.get(use).selection, file); });
+      std::string names;
+      for (const int source : view.sources) names += model.views[source].name + '\n';
+      planner.add_file({.phase = "source lists", .name = view.name, .key = Key().add(names)},
+                       path_in("selection_maps").replace_extension(".txt"),
+                       [names](Task&, OutputFile& file) { file.write(names); });
+    }
+    if (options_.write_consistency_graph) {
+      const Pending<SourceUse> use = depth.source_use[index];
+      add("consistency_graphs", use, 3 + view.sources.size() / 2,
+          [use, sources = view.sources](Task& task, OutputFile& file) {
+            write_consistency_graph(task.get(use).consistent.view(), sources, file);
+          });
+    }
   }
 
   Options options_;

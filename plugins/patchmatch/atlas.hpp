@@ -23,12 +23,14 @@ struct Atlas {
     const auto left = static_cast<int>(x);
     const auto top = static_cast<int>(y);
     const auto blend_row = [&](const std::uint16_t* first_row) {
-      const std::int32_t pair = *reinterpret_cast<const Pair*>(first_row + (top * luma.width + left));
+      const std::int32_t pair =
+          *reinterpret_cast<const Pair*>(first_row + (top * luma.width + left));
       const auto first = float(pair & 0xFFFF);
       return first + (x - float(left)) * (float(pair >> 16 & 0xFFFF) - first);
     };
     const float upper = blend_row(luma.data);
-    return (upper + (y - float(top)) * (blend_row(luma.data + luma.width) - upper)) * (1.F / 0xFFFF);
+    return (upper + (y - float(top)) * (blend_row(luma.data + luma.width) - upper)) *
+           (1.F / 0xFFFF);
 #endif
   }
 };
@@ -60,8 +62,10 @@ struct FillAtlas {
     const int v = y % cell_height - kMargin;
     const int across = turns % 2 == 0 ? u : v;
     const int down = turns % 2 == 0 ? v : u;
-    luma(x, y) = image.clamped(turns >= 2 ? image.width - 1 - across : across,
-                               turns == 1 || turns == 2 ? image.height - 1 - down : down).luma();
+    luma(x, y) = image
+                     .clamped(turns >= 2 ? image.width - 1 - across : across,
+                              turns == 1 || turns == 2 ? image.height - 1 - down : down)
+                     .luma();
   }
 };
 

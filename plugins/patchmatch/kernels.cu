@@ -1,5 +1,11 @@
+#include "blank.hpp"
 #include "epiloom/launch.cuh"
-#include "search.hpp"
+#include "filter.hpp"
+#include "improve.hpp"
+#include "polish.hpp"
+#include "selection.hpp"
+#include "start.hpp"
+#include "sweep.hpp"
 
 namespace epiloom {
 
@@ -18,6 +24,19 @@ struct CudaBlock<patchmatch::Polish> {
   static constexpr int kMinPerMultiprocessor = 4;
 };
 
+template <>
+struct CudaBlock<patchmatch::Bridge> : CudaBlock<patchmatch::Polish> {};
+
+template <>
+struct CudaBlock<patchmatch::Sweep> {
+  static constexpr int kWidth = 32;
+  static constexpr int kHeight = 4;
+  static constexpr int kMinPerMultiprocessor = 5;
+};
+
+template <>
+struct CudaBlock<patchmatch::StartSweeps> : CudaBlock<patchmatch::Sweep> {};
+
 std::shared_ptr<void> patchmatch::bind_texture(const Stream& stream, Atlas& atlas) {
   const auto [data, width, height] = atlas.luma;
   cudaResourceDesc resource{};
@@ -28,7 +47,8 @@ std::shared_ptr<void> patchmatch::bind_texture(const Stream& stream, Atlas& atla
   sampling.addressMode[0] = sampling.addressMode[1] = cudaAddressModeClamp;
   sampling.filterMode = cudaFilterModeLinear;
   sampling.readMode = cudaReadModeNormalizedFloat;
-  check_cuda(cudaCreateTextureObject(&atlas.texture, &resource, &sampling, nullptr), "creating a texture");
+  check_cuda(cudaCreateTextureObject(&atlas.texture, &resource, &sampling, nullptr),
+             "creating a texture");
   return {nullptr, [texture = atlas.texture, queue = stream.cuda_stream()](void*) {
             cudaStreamSynchronize(queue);
             cudaDestroyTextureObject(texture);
@@ -41,9 +61,17 @@ EPILOOM_CUDA_KERNEL(epiloom::patchmatch::ConvertPhoto);
 EPILOOM_CUDA_KERNEL(epiloom::patchmatch::Halve);
 EPILOOM_CUDA_KERNEL(epiloom::patchmatch::FillAtlas);
 EPILOOM_CUDA_KERNEL(epiloom::patchmatch::Seed);
+EPILOOM_CUDA_KERNEL(epiloom::patchmatch::Resume);
 EPILOOM_CUDA_KERNEL(epiloom::patchmatch::Inherit);
 EPILOOM_CUDA_KERNEL(epiloom::patchmatch::Improve);
-EPILOOM_CUDA_KERNEL(epiloom::patchmatch::Filter);
-EPILOOM_CUDA_KERNEL(epiloom::patchmatch::Smooth);
-EPILOOM_CUDA_KERNEL(epiloom::patchmatch::Snap);
+EPILOOM_CUDA_KERNEL(epiloom::patchmatch::Bridge);
+EPILOOM_CUDA_KERNEL(epiloom::patchmatch::SpreadVoid);
+EPILOOM_CUDA_KERNEL(epiloom::patchmatch::Sharpen);
 EPILOOM_CUDA_KERNEL(epiloom::patchmatch::Polish);
+EPILOOM_CUDA_KERNEL(epiloom::patchmatch::Smooth);
+EPILOOM_CUDA_KERNEL(epiloom::patchmatch::RateSources);
+EPILOOM_CUDA_KERNEL(epiloom::patchmatch::Filter);
+EPILOOM_CUDA_KERNEL(epiloom::patchmatch::ListWitnesses);
+EPILOOM_CUDA_KERNEL(epiloom::patchmatch::StartSweeps);
+EPILOOM_CUDA_KERNEL(epiloom::patchmatch::Sweep);
+EPILOOM_CUDA_KERNEL(epiloom::patchmatch::CopyBeliefs);

@@ -4,7 +4,7 @@
 #include <bit>
 #include <tuple>
 
-#include "epiloom/image.hpp"
+#include "epiloom/collections.hpp"
 
 namespace epiloom::patchmatch {
 
@@ -16,15 +16,22 @@ struct Texel {
 
   /// From (grey, blueness, redness), in grey levels.
   EPILOOM_HD static Texel from(const Vec3f& value) {
-    const auto chroma = [](float difference) { return static_cast<std::uint32_t>(difference + 128.5F); };
-    return {static_cast<std::uint32_t>(value.x() * kLumaPerGrey + 0.5F) | chroma(value.y()) << 16U | chroma(value.z()) << 24U};
+    const auto chroma = [](float difference) {
+      return static_cast<std::uint32_t>(difference + 128.5F);
+    };
+    return {static_cast<std::uint32_t>(value.x() * kLumaPerGrey + 0.5F) | chroma(value.y()) << 16U |
+            chroma(value.z()) << 24U};
   }
   EPILOOM_HD std::uint16_t luma() const { return static_cast<std::uint16_t>(packed); }
   EPILOOM_HD float grey() const { return field(packed & 0xFFFFU) * (1 / kLumaPerGrey); }
-  EPILOOM_HD Vec3f value() const { return {grey(), field(packed >> 16U & 0xFFU) - 128, field(packed >> 24U) - 128}; }
+  EPILOOM_HD Vec3f value() const {
+    return {grey(), field(packed >> 16U & 0xFFU) - 128, field(packed >> 24U) - 128};
+  }
 
   /// As a cast would, but without the GPU's slow conversion unit.
-  EPILOOM_HD static float field(std::uint32_t bits) { return std::bit_cast<float>(0x4B000000U | bits) - 0x1p23F; }
+  EPILOOM_HD static float field(std::uint32_t bits) {
+    return std::bit_cast<float>(0x4B000000U | bits) - 0x1p23F;
+  }
 };
 
 inline constexpr int kMaxLevels = 10;
@@ -32,9 +39,17 @@ inline constexpr int kMaxLevels = 10;
 /// Level `n` shows the photo at exactly 2⁻ⁿ of its scale; an odd side is rounded up.
 using Pyramid = std::array<Image<Texel>, kMaxLevels>;
 
-inline Shape shape_at(int level, int width, int height) {
-  return {divide_up(width, 1 << level), divide_up(height, 1 << level)};
+inline Shape shape_at(int level, const Camera& camera) {
+  return {divide_up(camera.width, 1 << level), divide_up(camera.height, 1 << level)};
 }
+
+inline Pinhole<double> camera_at(int level, const Camera& camera) {
+  const double scale = std::ldexp(1.0, -level);
+  return camera.pinhole().scaled(scale, scale);
+}
+
+/// For each view, with the levels from 0 to `top`.
+std::vector<Pending<Pyramid>> plan_pyramids(Planner& planner, const Scene& scene, int top);
 
 struct ConvertPhoto {
   ImageView<const Color> photo;
@@ -50,10 +65,9 @@ struct ConvertPhoto {
 struct Halve {
   ImageView<const Texel> fine;
   ImageView<Texel> coarse;
-  float outer;
 
   EPILOOM_HD void operator()(int x, int y) const {
-    const auto weight = [&](int offset) { return offset == 0 || offset == 1 ? 0.5F - outer : outer; };
+    const auto weight = [](int offset) { return offset == 0 || offset == 1 ? 0.44F : 0.06F; };
     Vec3f sum = Vec3f::Zero();
     for (int dy = -1; dy <= 2; ++dy) {
       for (int dx = -1; dx <= 2; ++dx) {

@@ -9,20 +9,25 @@ namespace {
 constexpr int kRowAlignment = 16;  // Texels: a CUDA texture's rows start at multiples of 32 bytes.
 constexpr int kMaxAtlasSide = 65'000;
 
-Transfer transfer(const Pinhole<double>& reference, const Rigid3d& source_from_reference, const Mat3d& projection) {
+Transfer transfer(const Pinhole<double>& reference, const Rigid3d& source_from_reference,
+                  const Mat3d& projection) {
   const Mat3d rotation = source_from_reference.rotation.toRotationMatrix();
   return {(projection * rotation * reference.matrix().inverse()).cast<float>(),
           (projection * source_from_reference.translation).cast<float>()};
 }
 
-/// The level at which `source` shows the middle of the view's depth range as large as `level` does.
-int matching_level(const Model& model, int view, int source, int level, const Pyramid& pyramid) {
+/// The level at which `source` shows the middle of the view's depth range as large as the reference
+/// does.
+int matching_level(const Reference& reference, int source, const Pyramid& pyramid) {
+  const Model& model = *reference.model;
+  const int view = reference.index;
   const DepthRange& range = model.views[view].depth_range;
   const double depth = std::sqrt(range.near * range.far);
   const double distance = (model.relative_pose(source, view) * Vec3d(0, 0, depth)).norm();
-  const double scale = model.camera_of(source).pinhole().fx_px * depth / (model.camera_of(view).pinhole().fx_px * distance);
+  const double scale = model.camera_of(source).pinhole().fx_px * depth /
+                       (model.camera_of(view).pinhole().fx_px * distance);
   const double last = double(std::ranges::count(pyramid, false, &Image<Texel>::empty)) - 1;
-  return static_cast<int>(clamp(level + std::trunc(1.25 * std::log2(scale)), 0.0, last));
+  return static_cast<int>(clamp(reference.level + std::trunc(1.25 * std::log2(scale)), 0.0, last));
 }
 
 /// Clockwise quarter turns of the source's image that bring its x axis nearest to the reference's.
@@ -48,63 +53,78 @@ Eigen::Vector2i turned_size(const Tile& tile) {
 
 }  // namespace
 
-SourcePhotos::SourcePhotos(const Stream& stream, const Model& model, int view, int level,
-                           const std::vector<Pyramid>& pyramids) {
-  const std::vector<int>& sources = model.views[view].sources;
-  const auto count = static_cast<int>(sources.size());
+float Reference::typical_disparity_px() const {
+  const int count = min(kViewsPerPixel, source_count());
+  double baseline = 0;
+  for (int i = 0; i < count; ++i)
+    baseline += model->relative_pose(view().sources[i], index).translation.norm() / count;
+  return static_cast<float>(baseline * camera().fx_px);
+}
+
+SourcePhotos::SourcePhotos(Task& task, const Reference& reference,
+                           const std::vector<Pending<Pyramid>>& pyramids) {
+  const Stream& stream = task.stream();
+  const Model& model = *reference.model;
+  const std::vector<int>& sources = reference.view().sources;
+  const int count = reference.source_count();
+  std::vector<Image<Texel>> images;
   std::vector<Tile> tiles;
   std::vector<int> levels;
   Eigen::Vector2i cell(0, 0);
-  for (int i = 0; i < count; ++i) {
-    levels.push_back(matching_level(model, view, sources[i], level, pyramids[i]));
-    tiles.push_back({pyramids[i][levels[i]].view(), quarter_turns(model.relative_pose(sources[i], view))});
-    cell = cell.cwiseMax(turned_size(tiles[i]));
+  for (const int source : sources) {
+    const Pyramid pyramid = task.get(pyramids[source]);
+    levels.push_back(matching_level(reference, source, pyramid));
+    images.push_back(pyramid[levels.back()]);
+    tiles.push_back(
+        {images.back().view(), quarter_turns(model.relative_pose(source, reference.index))});
+    cell = cell.cwiseMax(turned_size(tiles.back()));
   }
   cell.array() += 2 * FillAtlas::kMargin;
   cell.x() = divide_up(cell.x(), kRowAlignment) * kRowAlignment;
-  const int columns = clamp(static_cast<int>(std::lround(std::sqrt(double(count) * cell.y() / cell.x()))), 1, count);
+  const int columns = clamp(
+      static_cast<int>(std::lround(std::sqrt(double(count) * cell.y() / cell.x()))), 1, count);
   const Shape shape{columns * cell.x(), divide_up(count, columns) * cell.y()};
   if (max(shape.width, shape.height) > kMaxAtlasSide || shape.count() > INT_MAX) {
-    throw InputError("its sources have over 2 billion pixels together; lower num_sources or max_image_size");
+    throw InputError(
+        "its sources have over 2 billion pixels together; lower num_sources or max_image_size");
   }
 
   std::vector<SourcePhoto> photos;
   for (int i = 0; i < count; ++i) {
-    const Eigen::Vector2i corner = cell.cwiseProduct(Eigen::Vector2i(i % columns, i / columns)).array() + FillAtlas::kMargin;
+    const Eigen::Vector2i corner =
+        cell.cwiseProduct(Eigen::Vector2i(i % columns, i / columns)).array() + FillAtlas::kMargin;
     Mat3d placement = turning(tiles[i]);
     placement.topRightCorner<2, 1>() += corner.cast<double>();
-    photos.push_back({transfer(camera_at(level, model.camera_of(view)), model.relative_pose(sources[i], view),
-                               placement * camera_at(levels[i], model.camera_of(sources[i])).matrix()),
-                      corner.cast<float>(), (corner + turned_size(tiles[i])).cast<float>()});
+    photos.push_back(
+        {transfer(reference.camera(), model.relative_pose(sources[i], reference.index),
+                  placement * camera_at(levels[i], model.camera_of(sources[i])).matrix()),
+         corner.cast<float>(), (corner + turned_size(tiles[i])).cast<float>()});
   }
   photos_ = Array<SourcePhoto>::copy_of(stream, photos);
   luma_ = Image<std::uint16_t>(stream, shape);
-  launch(stream, shape, FillAtlas{Array<Tile>::copy_of(stream, tiles).view(), columns, cell.x(), cell.y(), luma_.writable()});
+  launch(stream, shape,
+         FillAtlas{Array<Tile>::copy_of(stream, tiles).view(), columns, cell.x(), cell.y(),
+                   luma_.writable()});
   atlas_.luma = luma_.view();
 #ifdef EPILOOM_WITH_CUDA
   if (stream.backend() == Backend::cuda) texture_ = bind_texture(stream, atlas_);
 #endif
 }
 
-Array<SourceDepth> source_depths(const Stream& stream, const Model& model, int view, int level,
-                                 const std::vector<Image<Estimate>>& maps, int map_level) {
-  const Pinhole<double> camera = camera_at(level, model.camera_of(view));
+SourceDepths::SourceDepths(Task& task, const Reference& reference, const Round& round) {
+  const Model& model = *reference.model;
+  const Pinhole<double> camera = reference.camera();
   std::vector<SourceDepth> depths;
-  for (std::size_t i = 0; i < maps.size(); ++i) {
-    const int source = model.views[view].sources[i];
-    const Rigid3d pose = model.relative_pose(source, view);
-    depths.push_back({transfer(camera, pose, camera_at(map_level, model.camera_of(source)).matrix()), maps[i].view(),
-                      static_cast<float>(camera.fx_px * pose.translation.norm())});
+  for (const int source : reference.view().sources) {
+    const Pending<Surface> surface = round.surfaces[source];
+    maps_.push_back(surface ? task.get(surface).estimates : Image<Estimate>());
+    const Rigid3d pose = model.relative_pose(source, reference.index);
+    depths.push_back(
+        {transfer(camera, pose, camera_at(round.levels[source], model.camera_of(source)).matrix()),
+         maps_.back().view(), (camera.matrix() * pose.inverse().translation).cast<float>(),
+         static_cast<float>(camera.fx_px * pose.translation.norm())});
   }
-  return Array<SourceDepth>::copy_of(stream, depths);
-}
-
-double typical_disparity_px(const Model& model, int view, int level) {
-  const std::vector<int>& sources = model.views[view].sources;
-  const int count = std::min(kViewsPerPixel, static_cast<int>(sources.size()));
-  double baseline = 0;
-  for (int i = 0; i < count; ++i) baseline += model.relative_pose(sources[i], view).translation.norm() / count;
-  return baseline * camera_at(level, model.camera_of(view)).fx_px;
+  depths_ = Array<SourceDepth>::copy_of(task.stream(), depths);
 }
 
 }  // namespace epiloom::patchmatch

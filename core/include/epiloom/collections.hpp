@@ -36,10 +36,21 @@ struct DepthMap {
   static constexpr std::size_t kBytesPerPixel = 17;
 };
 
+/// What a view's sources did for its depth map. Each image has a plane for each of `View::sources`.
+struct SourceUse {
+  Image<std::uint8_t> selection;   ///< The probability that the source sees the pixel; 255 is 1.
+  Image<std::uint8_t> consistent;  ///< 1 where the pixel was kept and the source confirms it.
+
+  auto parts() { return std::tie(selection, consistent); }
+};
+
 struct DepthMaps {
   static constexpr std::string_view kPortType = "depth_maps";
 
-  std::vector<Pending<DepthMap>> maps;  ///< For each view; false for a view that has none.
+  std::vector<Pending<DepthMap>> maps;         ///< For each view; false for a view that has none.
+  std::vector<Pending<SourceUse>> source_use;  ///< In step with `maps`, or empty.
+  bool geometric =
+      true;  ///< The maps were made to agree with each other, not only with the photos.
 };
 
 struct CloudPoint {
