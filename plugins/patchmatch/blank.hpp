@@ -15,30 +15,64 @@ EPILOOM_HD bool is_backdrop_color(Texel texel) {
          (color.x() > 80 && color.y() > 5 && color.z() < 0);
 }
 
+/// The variance of each pixel's patch, less what noise explains.
+struct MeasureTexture {
+  Problem problem;
+  float max_noise_variance;
+  ImageView<float> variances;
+
+  EPILOOM_HD void operator()(int x, int y) const {
+    constexpr int kRadius = 3;
+    const auto grey = [&](int dx, int dy) { return problem.image.clamped(x + dx, y + dy).grey(); };
+    float sum = 0;  // Of the mixed second difference, which smooth shading leaves at 0.
+    for (int dy = -kRadius; dy < kRadius; ++dy) {
+      for (int dx = -kRadius; dx < kRadius; ++dx) {
+        sum += square(grey(dx, dy) - grey(dx + 1, dy) - grey(dx, dy + 1) + grey(dx + 1, dy + 1)) / 4;
+      }
+    }
+    const float noise = min(2.5F * sum / square(2 * kRadius), max_noise_variance);  // With a margin.
+    variances(x, y) = Matcher(problem, x, y, problem.affinity(x, y)).variance() - noise;
+  }
+};
+
+/// Classes a view's pixels by their texture.
+struct Terrain {
+  BlankSettings settings;
+  ImageView<const float> variances;
+  ImageView<const Estimate> estimates;
+
+  EPILOOM_HD bool is_anchor(int x, int y) const { return estimates(x, y).evidence() >= settings.anchor_evidence; }
+  EPILOOM_HD bool is_smooth(int x, int y) const { return variances(x, y) < settings.max_variance; }
+  /// As featureless as a clear sky.
+  EPILOOM_HD bool is_clear(int x, int y) const {
+    return estimates(x, y).evidence() < settings.void_evidence && variances(x, y) < settings.void_variance;
+  }
+};
+
 /// The first textured pixel, an anchor, on each of the rays from one pixel.
 class Surroundings {
  public:
   static constexpr int kRays = 16;
   static constexpr float kMinEscapePx = 6;  ///< At the border, half of all rays leave at once.
 
-  EPILOOM_HD Surroundings(ImageView<const Estimate> estimates, int x, int y,
-                          const BlankSettings& settings, float void_evidence, float disparity_px)
-      : per_tolerance_(disparity_px / settings.tolerance_px) {
+  EPILOOM_HD Surroundings(const Terrain& terrain, int x, int y, float disparity_px)
+      : per_tolerance_(disparity_px / terrain.settings.tolerance_px) {
     for (int ray = 0; ray < kRays; ++ray) {
       const float angle_rad = float(ray) * float(2 * std::numbers::pi / kRays);
       const Vec2f direction(cosf(angle_rad), sinf(angle_rad));
-      bool is_clear = true;
+      int unclear = 0;
       for (int reach = 1;; reach += 1 + reach / 32) {
         const float dx = rintf(float(reach) * direction.x());
         const float dy = rintf(float(reach) * direction.y());
-        if (!estimates.contains(x + int(dx), y + int(dy))) {
-          escaping_ += is_clear ? min(float(reach) / kMinEscapePx, 1.F) : 0;
+        const int column = x + int(dx);
+        const int row = y + int(dy);
+        if (!terrain.estimates.contains(column, row)) {
+          escaping_ += 16 * unclear < reach ? min(float(reach) / kMinEscapePx, 1.F) : 0;
           break;
         }
-        const Estimate& met = estimates(x + int(dx), y + int(dy));
-        is_clear = is_clear && met.evidence() < void_evidence;
-        if (met.evidence() < settings.anchor_evidence) continue;
-        anchors_[count_++] = {ray, dx, dy, met.plane};
+        unclear += terrain.is_clear(column, row) ? 0 : 1;
+        if (!terrain.is_anchor(column, row)) continue;
+        anchors_[count_++] = {ray, dx, dy, terrain.estimates(column, row).plane};
         break;
       }
     }
@@ -114,72 +148,71 @@ class Surroundings {
 struct Bridge {
   Problem problem;
   BlankSettings settings;
+  ImageView<const float> variances;
   ImageView<const ViewSet> views;
   ImageView<const Estimate> before;
   ImageView<Estimate> after;
 
   EPILOOM_HD void operator()(int x, int y) const {
     Estimate estimate = load(before(x, y));
-    if (estimate.evidence() < settings.anchor_evidence && estimate.basis != Basis::nothing)
-      decide(x, y, estimate);
+    const Terrain terrain{settings, variances, before};
+    if (estimate.basis != Basis::nothing && terrain.is_smooth(x, y) && !terrain.is_anchor(x, y)) {
+      const Surroundings surroundings(terrain, x, y, problem.disparity_px);
+      const float min_rays = is_backdrop_color(problem.image(x, y)) ? settings.sky_rays : settings.void_rays;
+      Plane bridge = estimate.plane;
+      if (terrain.is_clear(x, y) && surroundings.escaping() >= min_rays) {
+        estimate = {.plane = estimate.plane, .basis = Basis::nothing};
+      } else if (surroundings.find_bridge(bridge) && photos_allow(x, y, bridge, estimate.plane)) {
+        estimate = {.plane = bridge, .trust = Byte<1>::of(settings.bridged_trust), .basis = Basis::bridged};
+      }
+    }
     after(x, y) = estimate;
   }
 
-  EPILOOM_HD void decide(int x, int y, Estimate& estimate) const {
-    const bool may_be_sky = is_backdrop_color(problem.image(x, y));
-    const float void_evidence = may_be_sky ? settings.sky_evidence : settings.void_evidence;
-    const Surroundings surroundings(before, x, y, settings, void_evidence, problem.disparity_px);
-    if (estimate.evidence() < void_evidence &&
-        surroundings.escaping() >= (may_be_sky ? settings.sky_rays : settings.void_rays)) {
-      estimate = {.plane = estimate.plane, .basis = Basis::nothing};
-      return;
-    }
+  EPILOOM_HD bool photos_allow(int x, int y, const Plane& bridge, const Plane& found) const {
+    if (!bridge.is_plausible(problem.camera)) return false;
     const Matcher matcher(problem, x, y, problem.affinity(x, y));
-    Plane bridge = estimate.plane;
-    if (matcher.variance() > settings.max_variance || !surroundings.find_bridge(bridge) ||
-        !bridge.is_plausible(problem.camera))
-      return;
     float extra_cost = 0;
     EPILOOM_KEEP_LOOP
     for (int sign = -1; sign <= 1; sign += 2) {
-      const Plane plane = sign > 0 ? bridge : estimate.plane;
-      extra_cost += float(sign) *
-                    (matcher.score(plane, views(x, y)).photometric + matcher.floating_cost(plane));
+      const Plane plane = sign > 0 ? bridge : found;
+      extra_cost += float(sign) * (matcher.score(plane, views(x, y)).photometric + matcher.floating_cost(plane));
     }
-    if (extra_cost > settings.max_extra_cost) return;
-    estimate = {
-        .plane = bridge, .trust = Byte<1>::of(settings.bridged_trust), .basis = Basis::bridged};
+    return extra_cost <= settings.max_extra_cost;
   }
 };
 
-/// Lets the void flow through pixels of its colour, up to the outlines around it.
+/// Lets the void flow through clear pixels, and smooth ones of a sky's colour, up to the outlines around it.
 struct SpreadVoid {
   ImageView<const Texel> image;
   BlankSettings settings;
+  ImageView<const float> variances;
   ImageView<const Estimate> before;
   ImageView<Estimate> after;
 
   EPILOOM_HD void operator()(int x, int y) const {
     Estimate estimate = load(before(x, y));
-    if (estimate.basis != Basis::nothing && is_reached(x, y))
-      estimate = {.plane = estimate.plane, .basis = Basis::nothing};
+    for (int ray = 0; ray < 8 && estimate.basis != Basis::nothing; ++ray) {
+      if (leads_to_void(x, y, Offset{1, ray / 4}.turned(ray % 4))) estimate = {.plane = estimate.plane, .basis = Basis::nothing};
+    }
     after(x, y) = estimate;
   }
 
-  EPILOOM_HD bool is_reached(int x, int y) const {
+  /// An outline lends its texture to the first few pixels; after them, the way must be clear.
+  EPILOOM_HD bool leads_to_void(int x, int y, Offset step) const {
     constexpr int kReachPx = 48;
-    constexpr int kMaxAnchorsCrossed = 4;  // An outline lends its texture to the pixels beside it.
-    const Affinity affinity(image(x, y), 1);
-    for (int ray = 0; ray < 8; ++ray) {
-      const auto [dx, dy] = Offset{1, ray / 4}.turned(ray % 4);
-      for (int step = 1, anchors = 0; step <= kReachPx && anchors <= kMaxAnchorsCrossed; ++step) {
-        const int column = x + step * dx;
-        const int row = y + step * dy;
-        if (!image.contains(column, row) ||
-            affinity.distance2(image(column, row)) > square(settings.void_color_tolerance))
-          break;
-        if (before(column, row).basis == Basis::nothing) return true;
-        anchors += before(column, row).evidence() < settings.anchor_evidence ? 0 : 1;
+    constexpr int kOutlinePx = 5;
+    const Terrain terrain{settings, variances, before};
+    Affinity last_clear(image(x, y), 1);
+    for (int reach = 1; reach <= kReachPx; ++reach) {
+      x += step.x;
+      y += step.y;
+      if (!image.contains(x, y) || last_clear.distance2(image(x, y)) > square(settings.void_color_tolerance)) return false;
+      if (before(x, y).basis == Basis::nothing) return true;
+      if (is_backdrop_color(image(x, y)) ? terrain.is_smooth(x, y) : terrain.is_clear(x, y)) {
+        last_clear = {image(x, y), 1};
+      } else if (reach > kOutlinePx) {
+        return false;
       }
     }
     return false;

@@ -12,9 +12,7 @@ class Hearing {
       : surface_(task.get(finish.last.surfaces[reference.index])),
         depths_(task, reference, finish.confirming),
         witnesses_{finish.rules, reference.camera().cast<float>(), surface_.estimates.view(),
-                   surface_.selection.view(), depths_.view()} {
-    witnesses_.rules.min_sources = min(witnesses_.rules.min_sources, reference.source_count());
-  }
+                   surface_.selection.view(), depths_.view()} {}
 
   const Witnesses& witnesses() const { return witnesses_; }
 

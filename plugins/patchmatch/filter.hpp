@@ -11,7 +11,7 @@ struct FilterRules {
   int min_sources = 2;
   float max_reprojection_error_px = 2;  ///< There and back; infinite to ignore the sources' depth.
   float max_triangulation_cosine = 1;
-  float min_trust = 0;  ///< Among many sources, two may confirm a guess by chance.
+  float doubtful_trust = 0;  ///< With less it needs twice as many, since a few may agree by chance.
   float min_parallax_px = 0;
   int min_selection = 0;  ///< As in `SourceUse`; above 0, the surface needs its `selection`.
   float merge_px = 0;     ///< The sources' depths within about this are averaged in.
@@ -29,7 +29,7 @@ struct Witnesses {
   template <class Visit>
   EPILOOM_HD bool ask(int x, int y, Visit visit) const {
     const Estimate estimate = load(estimates(x, y));
-    if (estimate.basis == Basis::nothing || estimate.trust() < rules.min_trust) return false;
+    if (estimate.basis == Basis::nothing || estimate.basis == Basis::refuted) return false;
     const Vec2f pixel = pixel_centre(x, y);
     const float inverse_depth = estimate.plane.inverse_depth;
     int count = 0;
@@ -46,7 +46,7 @@ struct Witnesses {
       visit(i, source, gap);
       ++count;
     }
-    return count >= rules.min_sources;
+    return count >= min(rules.min_sources * (estimate.trust() < rules.doubtful_trust ? 2 : 1), depths.width);
   }
 };
 

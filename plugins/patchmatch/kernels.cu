@@ -64,6 +64,7 @@ EPILOOM_CUDA_KERNEL(epiloom::patchmatch::Seed);
 EPILOOM_CUDA_KERNEL(epiloom::patchmatch::Resume);
 EPILOOM_CUDA_KERNEL(epiloom::patchmatch::Inherit);
 EPILOOM_CUDA_KERNEL(epiloom::patchmatch::Improve);
+EPILOOM_CUDA_KERNEL(epiloom::patchmatch::MeasureTexture);
 EPILOOM_CUDA_KERNEL(epiloom::patchmatch::Bridge);
 EPILOOM_CUDA_KERNEL(epiloom::patchmatch::SpreadVoid);
 EPILOOM_CUDA_KERNEL(epiloom::patchmatch::Sharpen);

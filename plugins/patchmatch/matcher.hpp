@@ -46,7 +46,7 @@ struct Problem {
 struct Score {
   float cost;
   float photometric;  ///< The part of the cost that the sources' depth has no say in.
-  float evidence;     ///< The correlation, as far as it stands out from noise.
+  float evidence;     ///< The correlation, as far as it stands out from noise; -1 if out of sight.
 };
 
 /// Scores planes at one pixel.
@@ -77,16 +77,18 @@ class Matcher {
     Costs costs;
     Costs photometric;
     float evidence = 0;
+    float seeing = 0;
     EPILOOM_KEEP_LOOP
     for (int rank = 0; rank < kViewsPerPixel; ++rank) {
       const Score one = in_source(views[rank], plane);
       costs.push(one.cost);
       photometric.push(one.photometric);
-      evidence += one.evidence;
+      evidence += max(one.evidence, 0.F);
+      seeing += one.evidence >= 0 ? 1 : 0;
       if (rank == 1 && min(costs.a, costs.b) > bound) return {INFINITY, INFINITY, 0};
     }
     return {costs.weigh(match_.rank_weights), photometric.weigh(match_.rank_weights),
-            evidence / float(min(kViewsPerPixel, problem_.photos.width))};
+            evidence / max(seeing, float(min(2, problem_.photos.width)))};
   }
 
   /// Grows with the share of the sources that see through the point.
@@ -125,7 +127,7 @@ class Matcher {
 
   EPILOOM_HD Score in_source(int source, const Plane& plane) const {
     const bool has_depths = problem_.depths.width > 0;
-    const Score unseen{match_.max_cost + (has_depths ? match_.gap_cost : 0), match_.max_cost, 0};
+    const Score unseen{match_.max_cost + (has_depths ? match_.gap_cost : 0), match_.max_cost, -1};
     if (source == ViewSet::kNone) return unseen;
     const Warp warp(load(problem_.photos[source]), pixel_, plane);
     if (!warp.lands) return unseen;

@@ -68,7 +68,7 @@ class PatchMatch final : public MultiViewStereo {
     const auto search = std::make_shared<Search>(Search{scene.model});
     for (int view = 0; view < scene.model->view_count(); ++view) {
       const Camera& camera = scene.model->camera_of(view);
-      search->top_levels.push_back(top_level(options_.quality, max(camera.width, camera.height)));
+      search->top_levels.push_back(top_level(max(camera.width, camera.height)));
     }
     const int top = std::ranges::max(search->top_levels);
     search->passes = make_schedule(options_.quality, top);
@@ -79,7 +79,7 @@ class PatchMatch final : public MultiViewStereo {
       round = std::make_shared<Round>(plan_pass(planner, search, index, round));
     }
     const FilterRules rules{.min_sources = options_.filter_min_num_consistent,
-                            .min_trust = search->passes.back().min_trust,
+                            .doubtful_trust = search->passes.back().doubtful_trust,
                             .min_parallax_px = 6,  // With less, it could as well be a cloud.
                             .merge_px = search->passes.back().merge_px};
     const auto selection = [search](Task& task, const Finish& finish, const Reference& reference) {

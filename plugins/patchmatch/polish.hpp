@@ -26,6 +26,7 @@ struct Polish {
 
     float hessian = 0;
     float gradient = 0;
+    float best_ncc = 0;
     for (int source = 0, used = 0; source < problem.photos.width && used < settings.max_sources;
          ++source) {
       const Warp warp(load(problem.photos[source]), pixel, plane);
@@ -49,6 +50,7 @@ struct Polish {
       const float weight =
           square(ncc) /
           (residual_variance * (1 + settings.long_baseline_penalty * (dx * dx + dy * dy)));
+      best_ncc = max(best_ncc, ncc);
       hessian += weight * max(energy, 0.F);
       gradient += weight *
                   (dx * theirs.with_x + dy * theirs.with_y -
@@ -60,6 +62,9 @@ struct Polish {
     plane.inverse_depth =
         max(plane.inverse_depth - step_px / problem.disparity_px, 0.5F * plane.inverse_depth);
     estimate.precision = decltype(estimate.precision)::of(hessian);
+    if (own.variance * square(255.F) > settings.refuting_variance && best_ncc < settings.refuting_ncc && estimate.trust() < settings.refuting_trust) {
+      estimate.basis = Basis::refuted;
+    }
     estimates(x, y) = estimate;
   }
 };
@@ -124,6 +129,7 @@ struct Smooth {
 struct Sharpen {
   ImageView<const Texel> image;
   float disparity_px;
+  float min_contrast;
   ImageView<const Estimate> before;
   ImageView<Estimate> after;
 
@@ -132,7 +138,7 @@ struct Sharpen {
     Estimate result = load(before(x, y));
     const float own = result.basis == Basis::nothing ? 0 : result.plane.inverse_depth;
     const Affinity affinity(image(x, y), 1);
-    float widest_margin = square(5.F);
+    float widest_margin = square(min_contrast);
     for (int side = 0; side < 4; ++side) {
       const auto [dx, dy] = Offset{1, 0}.turned(side);
       if (!before.contains(x + dx, y + dy)) continue;

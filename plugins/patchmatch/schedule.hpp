@@ -10,7 +10,7 @@ namespace epiloom::patchmatch {
 enum class Quality : std::uint8_t { fast, standard, best };
 
 /// The pyramid level at which the search of a photo with this longer side starts.
-int top_level(Quality quality, int side_px);
+int top_level(int side_px);
 
 /// From `top` down to level 0. The first pass is photometric; each later one also sees the depth
 /// that the one before found for the sources.

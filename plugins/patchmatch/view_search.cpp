@@ -94,14 +94,16 @@ void ViewSearch::iterate(int pass_index) {
 }
 
 void ViewSearch::handle_blank_regions() {
-  constexpr int kSpreads = 3;
-  rewrite<Bridge>(problem_, pass_.blank, surface_.views.view());
-  for (int i = 0; i < kSpreads; ++i) rewrite<SpreadVoid>(problem_.image, pass_.blank);
+  constexpr int kSpreads = 5;
+  const Image<float> variances(stream_, reference_.shape());
+  launch(stream_, reference_.shape(), MeasureTexture{problem_, pass_.blank.max_noise_variance, variances.writable()});
+  rewrite<Bridge>(problem_, pass_.blank, variances.view(), surface_.views.view());
+  for (int i = 0; i < kSpreads; ++i) rewrite<SpreadVoid>(problem_.image, pass_.blank, variances.view());
 }
 
 void ViewSearch::polish() {
   for (int i = 0; i < pass_.sharpenings; ++i)
-    rewrite<Sharpen>(problem_.image, problem_.disparity_px);
+    rewrite<Sharpen>(problem_.image, problem_.disparity_px, pass_.sharpen_contrast);
   for (int i = 0; i < pass_.polishes; ++i) {
     launch(stream_, reference_.shape(),
            Polish{problem_, pass_.polish, surface_.estimates.writable()});
