@@ -61,6 +61,12 @@ CLI::App& add_pipeline_command(CLI::App& app, const char* name, const char* help
   return command;
 }
 
+std::vector<std::string> command_names(const CLI::App& app) {
+  std::vector<std::string> names;
+  for (const CLI::App* command : app.get_subcommands(nullptr)) names.push_back(command->get_name());
+  return names;
+}
+
 int dispatch(int argc, char** argv) {
   CLI::App app("Dense 3D reconstruction on the GPU.", "epiloom");
   app.set_version_flag("--version", "epiloom " EPILOOM_VERSION);
@@ -102,6 +108,9 @@ int dispatch(int argc, char** argv) {
   try {
     app.parse(argc, argv);
   } catch (const CLI::ParseError& error) {
+    if (argc > 1 && argv[1][0] != '-' && app.get_subcommands().empty()) {
+      throw InputError(unknown_name("command", argv[1], command_names(app)));
+    }
     return app.exit(error) == 0 ? 0 : kBadInput;
   }
   return status;

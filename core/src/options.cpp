@@ -36,7 +36,7 @@ Json canonical(const OptionInfo& option, const Json& value) {
 std::string OptionInfo::expectation() const {
   if (!choices.empty()) return fmt::format("one of {}", fmt::join(choices, ", "));
   if (type == "boolean") return "true or false";
-  const std::string kind = (type == "integer" ? "an " : "a ") + type;
+  std::string kind = (type == "integer" ? "an " : "a ") + type;
   if (lowest.is_null()) return kind;
   return fmt::format("{} from {} to {}", kind, lowest.get<double>(), highest.get<double>());
 }

@@ -53,10 +53,10 @@ Json parse_strictly(const std::string& text) {
 }
 
 /// The `stages` of a file, merged over those of the pipeline that it extends.
-Json read_stages(const fs::path& path, int depth = 0) {
+Json read_stages(const fs::path& path, std::set<fs::path> extended_by = {}) {
   const std::string text = read_file(path);
   return with_context(path.string(), [&] {
-    if (depth > kMaxNesting) throw InputError("it extends itself");
+    if (!extended_by.insert(fs::canonical(path)).second) throw InputError("it extends itself");
     const Json file = parse_strictly(text);
     if (!file.is_object()) throw InputError("a pipeline is a JSON object");
     const std::vector<std::string> known{"version", "description", "extends", "stages"};
@@ -72,7 +72,7 @@ Json read_stages(const fs::path& path, int depth = 0) {
     }
     if (!file.contains("extends")) return stages;
     if (!file["extends"].is_string()) throw InputError("\"extends\" must name a pipeline");
-    Json merged = read_stages(locate(file["extends"], path.parent_path()), depth + 1);
+    Json merged = read_stages(locate(file["extends"], path.parent_path()), extended_by);
     merged.merge_patch(stages);
     return merged;
   });

@@ -125,7 +125,9 @@ Registry::Registry(const std::vector<fs::path>& search_path) {
 void Registry::add_plugin(const fs::path& library) {
   PluginInfo plugin{.library = library};
   try {
-    const Json manifest = Json::parse(read_file(fs::path(library).replace_extension(".json")));
+    const fs::path path = fs::path(library).replace_extension(".json");
+    const std::string text = read_file(path);
+    const Json manifest = with_context(path, [&] { return Json::parse(text); });
     require_fingerprint(manifest.at("fingerprint").get<std::string>());
     plugin.version = manifest.at("version");
     for (const Json& stage : manifest.at("stages")) {

@@ -66,6 +66,21 @@ SensorId read_sensor(FieldReader& file) {
   return {static_cast<SensorId::Type>(type), file.number<std::uint32_t>()};
 }
 
+std::vector<Keypoint> read_keypoints(FieldReader& file) try {
+  std::vector<Keypoint> keypoints;
+  file.next_line();
+  file.list([&] {
+    const auto x = file.number<double>();
+    const auto y = file.number<double>();
+    keypoints.push_back({{x, y}, static_cast<std::uint64_t>(file.number<std::int64_t>())});
+  });
+  return keypoints;
+} catch (const InputError& error) {
+  if (!file.is_text()) throw;
+  throw InputError(
+      fmt::format("{} (each image needs a second line: its observations, or empty)", error.what()));
+}
+
 bool stays_inside_its_folder(const fs::path& name) {
   return name.is_relative() && name.has_filename() && std::ranges::count(name, "..") == 0;
 }
@@ -125,12 +140,7 @@ class ModelReader {
       if (!names.insert(fs::path(view.name).lexically_normal()).second) {
         file.fail(fmt::format("two images are named \"{}\"", view.name));
       }
-      file.next_line();
-      file.list([&] {
-        const auto x = file.number<double>();
-        const auto y = file.number<double>();
-        view.keypoints.push_back({{x, y}, static_cast<std::uint64_t>(file.number<std::int64_t>())});
-      });
+      view.keypoints = read_keypoints(file);
     }
   }
 

@@ -10,7 +10,11 @@ namespace epiloom::io {
 namespace {
 
 bool is_blank(char c) { return c == ' ' || c == '\t' || c == '\r'; }
-bool is_separator(char c) { return is_blank(c) || c == ','; }  // kapture writes commas.
+
+/// kapture ends numbers with a comma and a blank. Any other comma may be a decimal one.
+bool opens_with_separator(std::string_view text) {
+  return is_blank(text[0]) || (text[0] == ',' && (text.size() == 1 || is_blank(text[1])));
+}
 
 }  // namespace
 
@@ -56,15 +60,15 @@ void FieldReader::next_line() {
 }
 
 bool FieldReader::at_line_end() {
-  while (!line_.empty() && is_separator(line_.front())) line_.remove_prefix(1);
+  while (!line_.empty() && opens_with_separator(line_)) line_.remove_prefix(1);
   return line_.empty();
 }
 
 std::string_view FieldReader::word() {
   if (at_line_end()) fail("the line ends early; is the file cut off?");
-  const std::string_view found(line_.begin(), std::ranges::find_if(line_, is_separator));
-  line_.remove_prefix(found.size());
-  return found;
+  const char* start = line_.data();
+  while (!line_.empty() && !opens_with_separator(line_)) line_.remove_prefix(1);
+  return {start, line_.data()};
 }
 
 std::string FieldReader::name() {

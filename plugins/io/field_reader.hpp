@@ -46,7 +46,12 @@ class FieldReader {
     if (digits.starts_with('+')) digits.remove_prefix(1);
     const char* end = digits.data() + digits.size();
     const auto [stop, error] = std::from_chars(digits.data(), end, value);
-    if (error != std::errc() || stop != end) fail_number(digits, std::is_integral_v<T>);
+    const std::string_view rest(stop, end);  // Scripts write whole numbers as 640.0.
+    const bool is_whole = std::is_integral_v<T> && rest.starts_with('.') &&
+                          rest.find_first_not_of('0', 1) == std::string_view::npos;
+    if (error != std::errc() || !(rest.empty() || is_whole)) {
+      fail_number(digits, std::is_integral_v<T>);
+    }
     return value;
   }
   /// Text only.

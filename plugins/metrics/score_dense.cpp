@@ -1,4 +1,5 @@
 #include "epiloom/collections.hpp"
+#include "epiloom/error.hpp"
 #include "epiloom/plugin.hpp"
 
 namespace epiloom::metrics {
@@ -91,6 +92,11 @@ class ScoreDense final : public Stage {
   Ports plan(Planner& planner, const Ports& inputs) const override {
     const std::shared_ptr<const Model> model = port<Scene>(inputs, "scene").model;
     const auto cloud = std::make_shared<const Cloud>(port<Cloud>(inputs, "cloud"));
+    for (const char* name : {"truth", "depth"}) {
+      if (port<DepthMaps>(inputs, name).maps.size() != model->views.size()) {
+        throw InputError(std::string("the maps of input \"") + name + "\" belong to another scene");
+      }
+    }
     for (int view = 0; view < model->view_count(); ++view) {
       const Pending<DepthMap> truth = port<DepthMaps>(inputs, "truth").maps.at(view);
       const Pending<DepthMap> estimate = port<DepthMaps>(inputs, "depth").maps.at(view);

@@ -58,7 +58,7 @@ struct SensorId {
   Type type = Type::camera;
   std::uint32_t id = 0;
 
-  auto operator<=>(const SensorId&) const = default;
+  auto operator<=>(const SensorId&) const = default;  // NOLINT(modernize-use-nullptr)
 };
 
 struct Rig {

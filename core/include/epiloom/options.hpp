@@ -1,6 +1,8 @@
 #pragma once
 
+#include <algorithm>
 #include <filesystem>
+#include <limits>
 #include <nlohmann/json.hpp>
 #include <optional>
 #include <string>
@@ -80,6 +82,12 @@ void describe(OptionInfo& info, const T& value) {
                 : std::is_floating_point_v<T> ? "number"
                                               : "string";
     info.default_value = value;
+    if constexpr (std::is_integral_v<T> && !std::is_same_v<T, bool>) {
+      if (info.lowest.is_null()) {
+        info.lowest = std::numeric_limits<T>::lowest();
+        info.highest = std::numeric_limits<T>::max();
+      }
+    }
   }
 }
 

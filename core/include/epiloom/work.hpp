@@ -107,7 +107,7 @@ class Planner {
 
   /// An item that returns a result for later items.
   template <class Compute>
-  auto add(Work work, Compute compute) {
+  auto add(Work work, Compute compute) {  // NOLINT(performance-unnecessary-value-param)
     using T = std::invoke_result_t<Compute, Task&>;
     return Pending<T>{add_record(std::move(work), [compute = std::move(compute)](Task& task) {
       return to_record(compute(task));

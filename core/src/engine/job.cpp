@@ -22,6 +22,7 @@ struct Job::State {
         reporter(options.observer) {}
 
   void refuse_overwriting() const;
+  void disown_unwritten_files();
   void remove_unwanted_results() const;
 
   Device device;
@@ -121,6 +122,13 @@ void Job::State::refuse_overwriting() const {
   }
 }
 
+// What turns up under these names later is somebody else's.
+void Job::State::disown_unwritten_files() {
+  for (const fs::path& path : outputs) {
+    if (std::error_code ignored; !fs::exists(path, ignored)) journal.disown(path);
+  }
+}
+
 // Results that were only spilled, and checkpoints of items that this job does not have.
 void Job::State::remove_unwanted_results() const {
   std::set<fs::path> checkpoints;
@@ -174,7 +182,12 @@ void Job::run() {
   for (const fs::path& path : state.reserved) fs::remove(path);
   const std::size_t host_limit_bytes =
       state.options.memory_bytes.value_or(state.device.free_bytes(Memory::host) / 2);
-  Scheduler(state.graph, state.device, state.journal, state.reporter, host_limit_bytes).run();
+  try {
+    Scheduler(state.graph, state.device, state.journal, state.reporter, host_limit_bytes).run();
+  } catch (...) {
+    state.disown_unwritten_files();
+    throw;
+  }
   state.remove_unwanted_results();
 }
 

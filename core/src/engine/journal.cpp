@@ -13,7 +13,7 @@ namespace {
 
 using nlohmann::json;
 
-constexpr int kFormatVersion = 1;
+constexpr int kJournalVersion = 1;
 constexpr const char* kFolder = ".epiloom";
 constexpr const char* kJournal = ".epiloom/journal";
 
@@ -46,10 +46,10 @@ Journal::Journal(const fs::path& output) {
     if (entry.is_array() && entry.size() == 2 && entry[0].is_string())
       entries_[entry[0]] = entry[1];
   }
-  if (const json version = get("version"); version.is_number() && version > kFormatVersion) {
+  if (const json version = get("version"); version.is_number() && version > kJournalVersion) {
     throw InputError(fmt::format("{} was written by a later epiloom", output.string()));
   }
-  entries_["version"] = kFormatVersion;
+  entries_["version"] = kJournalVersion;
 }
 
 Journal::~Journal() {
@@ -102,6 +102,8 @@ Inspection Journal::inspect(const fs::path& path, const std::string& reader,
 bool Journal::owns(const fs::path& path) const { return !get(file_entry(path)).is_null(); }
 
 void Journal::claim(const fs::path& path) { put(file_entry(path), json::object()); }
+
+void Journal::disown(const fs::path& path) { put(file_entry(path), json()); }
 
 bool Journal::is_current(const fs::path& path, const Key& key) {
   const json entry = get(file_entry(path));

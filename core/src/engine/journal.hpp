@@ -32,6 +32,7 @@ class Journal {
   /// Whether a run on this folder set out to write the file.
   bool owns(const fs::path& path) const;
   void claim(const fs::path& path);
+  void disown(const fs::path& path);
   /// Whether the file still holds what the item with this key wrote.
   bool is_current(const fs::path& path, const Key& key);
   void record_file(const fs::path& path, const Key& key, const Key& content);
