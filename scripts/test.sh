@@ -1,0 +1,7 @@
+#!/usr/bin/env bash
+# Installs what is missing, builds, and runs every test.
+# Arguments go to Catch2: `scripts/test.sh '[engine]'` runs the tests with that tag.
+
+source "$(dirname "$0")/setup.sh"
+build all
+exec build/release/bin/epiloom_tests "$@"
