@@ -63,8 +63,9 @@ Json read_stages(const fs::path& path, std::set<fs::path> extended_by = {}) {
     for (const std::string& key : keys_of(file)) {
       if (std::ranges::count(known, key) == 0) throw InputError(unknown_name("key", key, known));
     }
-    if (file.value("version", Json()) != kFormatVersion) {
-      throw InputError(fmt::format("\"version\" must be {}", kFormatVersion));
+    if (const Json version = file.value("version", Json()); version != kFormatVersion) {
+      throw InputError(
+          fmt::format("\"version\" must be {}, not {}", kFormatVersion, version.dump()));
     }
     Json stages = file.value("stages", Json());
     if (!stages.is_object() || stages.empty() || stages.size() > kMaxStages) {

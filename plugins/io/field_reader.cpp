@@ -22,6 +22,7 @@ FieldReader::FieldReader(const fs::path& path)
     : path_(path),
       is_text_(path.extension() == ".txt"),
       content_(read_file(path)),
+      line_end_(content_.find('\n') == std::string::npos ? '\r' : '\n'),
       rest_(content_) {
   if (!is_text_) {
     declared_records_ = number<std::uint64_t>();
@@ -54,7 +55,7 @@ bool FieldReader::next_record() {
 
 void FieldReader::next_line() {
   if (!is_text_) return;
-  line_ = rest_.substr(0, rest_.find('\n'));
+  line_ = rest_.substr(0, rest_.find(line_end_));
   rest_.remove_prefix(std::min(line_.size() + 1, rest_.size()));
   ++line_number_;
 }

@@ -81,6 +81,7 @@ class FieldReader {
   fs::path path_;
   bool is_text_;
   std::string content_;
+  char line_end_;
   std::string_view rest_;
   std::string_view line_;
   std::size_t line_number_ = 0;

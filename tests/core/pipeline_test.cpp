@@ -108,7 +108,7 @@ TEST_CASE("a wrong pipeline file is refused with the cause", "[pipeline]") {
       {"", "parse error"},
       {"{\n\"version\": 1,\n}", "line 3"},
       {"[]", "a pipeline is a JSON object"},
-      {R"({"version": 2, "stages": {"a": {}}})", R"("version" must be 1)"},
+      {R"({"version": "1", "stages": {"a": {}}})", R"("version" must be 1, not "1")"},
       {R"({"version": 1, "stage": {}})", R"(did you mean "stages"?)"},
       {R"({"version": 1, "stages": {}})", "1 to 1000 stages"},
       {R"({"version": 1, "stages": {"a": {}, "a": {}}})", R"("a" is given twice)"},

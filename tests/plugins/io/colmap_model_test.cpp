@@ -101,6 +101,7 @@ TEST_CASE("a text model reads as it was typed", "[colmap]") {
 TEST_CASE("a text model reads the same however it was saved", "[colmap]") {
   TypedModel typed;
   SECTION("CRLF") { typed.replace("\n", "\r\n"); }
+  SECTION("CR") { typed.replace("\n", "\r"); }
   SECTION("tabs") { typed.replace(" ", "\t"); }
   SECTION("trailing blanks") { typed.replace("\n", " \t\n"); }
   SECTION("commas after numbers") { typed.replace("2 0 0 0 1 2 3", "2, 0, 0, 0, 1, 2, 3,"); }
