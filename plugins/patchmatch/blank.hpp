@@ -27,10 +27,12 @@ struct MeasureTexture {
     float sum = 0;  // Of the mixed second difference, which smooth shading leaves at 0.
     for (int dy = -kRadius; dy < kRadius; ++dy) {
       for (int dx = -kRadius; dx < kRadius; ++dx) {
-        sum += square(grey(dx, dy) - grey(dx + 1, dy) - grey(dx, dy + 1) + grey(dx + 1, dy + 1)) / 4;
+        sum +=
+            square(grey(dx, dy) - grey(dx + 1, dy) - grey(dx, dy + 1) + grey(dx + 1, dy + 1)) / 4;
       }
     }
-    const float noise = min(2.5F * sum / square(2 * kRadius), max_noise_variance);  // With a margin.
+    const float noise =
+        min(2.5F * sum / square(2 * kRadius), max_noise_variance);  // With a margin.
     variances(x, y) = Matcher(problem, x, y, problem.affinity(x, y)).variance() - noise;
   }
 };
@@ -41,11 +43,14 @@ struct Terrain {
   ImageView<const float> variances;
   ImageView<const Estimate> estimates;
 
-  EPILOOM_HD bool is_anchor(int x, int y) const { return estimates(x, y).evidence() >= settings.anchor_evidence; }
+  EPILOOM_HD bool is_anchor(int x, int y) const {
+    return estimates(x, y).evidence() >= settings.anchor_evidence;
+  }
   EPILOOM_HD bool is_smooth(int x, int y) const { return variances(x, y) < settings.max_variance; }
   /// As featureless as a clear sky.
   EPILOOM_HD bool is_clear(int x, int y) const {
-    return estimates(x, y).evidence() < settings.void_evidence && variances(x, y) < settings.void_variance;
+    return estimates(x, y).evidence() < settings.void_evidence &&
+           variances(x, y) < settings.void_variance;
   }
 };
 
@@ -158,12 +163,14 @@ struct Bridge {
     const Terrain terrain{settings, variances, before};
     if (estimate.basis != Basis::nothing && terrain.is_smooth(x, y) && !terrain.is_anchor(x, y)) {
       const Surroundings surroundings(terrain, x, y, problem.disparity_px);
-      const float min_rays = is_backdrop_color(problem.image(x, y)) ? settings.sky_rays : settings.void_rays;
+      const float min_rays =
+          is_backdrop_color(problem.image(x, y)) ? settings.sky_rays : settings.void_rays;
       Plane bridge = estimate.plane;
       if (terrain.is_clear(x, y) && surroundings.escaping() >= min_rays) {
         estimate = {.plane = estimate.plane, .basis = Basis::nothing};
       } else if (surroundings.find_bridge(bridge) && photos_allow(x, y, bridge, estimate.plane)) {
-        estimate = {.plane = bridge, .trust = Byte<1>::of(settings.bridged_trust), .basis = Basis::bridged};
+        estimate = {
+            .plane = bridge, .trust = Byte<1>::of(settings.bridged_trust), .basis = Basis::bridged};
       }
     }
     after(x, y) = estimate;
@@ -176,13 +183,15 @@ struct Bridge {
     EPILOOM_KEEP_LOOP
     for (int sign = -1; sign <= 1; sign += 2) {
       const Plane plane = sign > 0 ? bridge : found;
-      extra_cost += float(sign) * (matcher.score(plane, views(x, y)).photometric + matcher.floating_cost(plane));
+      extra_cost += float(sign) *
+                    (matcher.score(plane, views(x, y)).photometric + matcher.floating_cost(plane));
     }
     return extra_cost <= settings.max_extra_cost;
   }
 };
 
-/// Lets the void flow through clear pixels, and smooth ones of a sky's colour, up to the outlines around it.
+/// Lets the void flow through clear pixels, and smooth ones of a sky's colour, up to the outlines
+/// around it.
 struct SpreadVoid {
   ImageView<const Texel> image;
   BlankSettings settings;
@@ -193,7 +202,8 @@ struct SpreadVoid {
   EPILOOM_HD void operator()(int x, int y) const {
     Estimate estimate = load(before(x, y));
     for (int ray = 0; ray < 8 && estimate.basis != Basis::nothing; ++ray) {
-      if (leads_to_void(x, y, Offset{1, ray / 4}.turned(ray % 4))) estimate = {.plane = estimate.plane, .basis = Basis::nothing};
+      if (leads_to_void(x, y, Offset{1, ray / 4}.turned(ray % 4)))
+        estimate = {.plane = estimate.plane, .basis = Basis::nothing};
     }
     after(x, y) = estimate;
   }
@@ -207,7 +217,9 @@ struct SpreadVoid {
     for (int reach = 1; reach <= kReachPx; ++reach) {
       x += step.x;
       y += step.y;
-      if (!image.contains(x, y) || last_clear.distance2(image(x, y)) > square(settings.void_color_tolerance)) return false;
+      if (!image.contains(x, y) ||
+          last_clear.distance2(image(x, y)) > square(settings.void_color_tolerance))
+        return false;
       if (before(x, y).basis == Basis::nothing) return true;
       if (is_backdrop_color(image(x, y)) ? terrain.is_smooth(x, y) : terrain.is_clear(x, y)) {
         last_clear = {image(x, y), 1};

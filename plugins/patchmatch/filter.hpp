@@ -46,7 +46,8 @@ struct Witnesses {
       visit(i, source, gap);
       ++count;
     }
-    return count >= min(rules.min_sources * (estimate.trust() < rules.doubtful_trust ? 2 : 1), depths.width);
+    return count >=
+           min(rules.min_sources * (estimate.trust() < rules.doubtful_trust ? 2 : 1), depths.width);
   }
 };
 

@@ -62,7 +62,8 @@ struct Polish {
     plane.inverse_depth =
         max(plane.inverse_depth - step_px / problem.disparity_px, 0.5F * plane.inverse_depth);
     estimate.precision = decltype(estimate.precision)::of(hessian);
-    if (own.variance * square(255.F) > settings.refuting_variance && best_ncc < settings.refuting_ncc && estimate.trust() < settings.refuting_trust) {
+    if (own.variance * square(255.F) > settings.refuting_variance &&
+        best_ncc < settings.refuting_ncc && estimate.trust() < settings.refuting_trust) {
       estimate.basis = Basis::refuted;
     }
     estimates(x, y) = estimate;
@@ -102,6 +103,7 @@ struct Smooth {
 
     const float own_weight = own.precision() + settings.min_precision;
     PlaneFit fit(own_weight, 4 * own_weight);
+    Vec2f slopes = own_weight * Vec2f(own.plane.per_x, own.plane.per_y);
     Vec2f direction(cosf(turn_rad), sinf(turn_rad));
     for (int i = 0; i < kSamplePairs; ++i) {
       direction = Vec2f(direction.x() * kGoldenCosine - direction.y() * kGoldenSine,
@@ -115,12 +117,16 @@ struct Smooth {
         if (other.basis == Basis::nothing) continue;
         const float residual = other.plane.inverse_depth - own.plane.at(dx, dy);
         const float likeness = 1 / (1 + affinity.exponent(image(x + int(dx), y + int(dy))));
-        fit.add((other.precision() + settings.min_precision) * likeness *
-                    inlier_weight(residual * per_tolerance),
-                dx, dy, residual);
+        const float weight = (other.precision() + settings.min_precision) * likeness *
+                             inlier_weight(residual * per_tolerance);
+        fit.add(weight, dx, dy, residual);
+        slopes += weight * Vec2f(other.plane.per_x, other.plane.per_y);
       }
     }
-    return fit.corrected(own.plane);
+    Plane fitted = fit.corrected(own.plane);
+    fitted.per_x += settings.slope_pooling * (slopes.x() / fit.total_weight() - fitted.per_x);
+    fitted.per_y += settings.slope_pooling * (slopes.y() / fit.total_weight() - fitted.per_y);
+    return fitted;
   }
 };
 

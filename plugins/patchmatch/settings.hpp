@@ -7,7 +7,7 @@ namespace epiloom::patchmatch {
 
 /// The cost of a plane at a pixel.
 struct MatchSettings {
-  float color_sigma = 1.3F;         ///< Of the bilateral weights, on a plain surface.
+  float color_sigma = 1.3F;          ///< Of the bilateral weights, on a plain surface.
   float sigma_per_contrast = 0.26F;  ///< It grows with the contrast right at the pixel,
   float max_color_sigma = 19;        ///< up to this.
   float spatial_falloff = 0.008F;    ///< The weights' exponent for each squared pixel.
@@ -17,23 +17,23 @@ struct MatchSettings {
   float max_cost = 0.52F;            ///< In one source: it may be occluded.
   float rank_weights[4] = {0.46F, 0.39F, 0.09F, 0.06F};  ///< From the best source to the worst.
   float gap_cost = 0.07F;                                ///< For a source whose own depth disagrees
-  float gap_px = 3;                                   ///< by this much or more.
-  float floating_cost = 0.055F;      ///< For a point that all sources see through.
-  float good_angle_rad = 0.07F;    ///< In choosing sources, a smaller parallax
+  float gap_px = 3;                                      ///< by this much or more.
+  float floating_cost = 0.055F;     ///< For a point that all sources see through.
+  float good_angle_rad = 0.07F;     ///< In choosing sources, a smaller parallax
   float narrow_angle_cost = 0.48F;  ///< costs up to this,
   float stretch_cost = 0.04F;       ///< and a patch twice or half as large costs this.
 };
 
 /// The say of the surrounding pixels.
 struct VoteSettings {
-  float dissent_cost = 0.085F;       ///< If all of them lie off the plane.
-  float tolerance_px = 0.42F;        ///< What counts as on the plane,
+  float dissent_cost = 0.085F;      ///< If all of them lie off the plane.
+  float tolerance_px = 0.42F;       ///< What counts as on the plane,
   float tolerance_per_px = 0.038F;  ///< and how that grows with distance.
   float color_tolerance = 1.9F;     ///< In units of the patch's `color_sigma`.
   float min_trust = 0.046F;         ///< Even a guess has a say.
-  float abstention = 0.07F;        ///< The weight of nobody: few or unsure voters count for less.
-  float own_weight = 0.5F;         ///< Of a fully trusted pixel, against the voters' plane.
-  float stiffness = 0.1F;          ///< Of the voters' plane, against the cost's parabola.
+  float abstention = 0.07F;         ///< The weight of nobody: few or unsure voters count for less.
+  float own_weight = 0.5F;          ///< Of a fully trusted pixel, against the voters' plane.
+  float stiffness = 0.1F;           ///< Of the voters' plane, against the cost's parabola.
   float borrowed_trust = 0.8F;      ///< The share of the agreeing voters' trust that passes on.
 };
 
@@ -43,7 +43,7 @@ struct SearchSettings {
   int random_trials = 2;           ///< The most of those that are random,
   float settled_cost = 0.15F;      ///< for a pixel whose cost is above this.
   float reselect_cost = 0;         ///< A pixel whose cost is above this chooses its sources anew.
-  float refine_px = 0.6F;         ///< The step of the parabola through the cost; 0 for none.
+  float refine_px = 0.6F;          ///< The step of the parabola through the cost; 0 for none.
   float skip_dissent = 0;          ///< A pixel with less dissent than about this is left as it is.
   float release_evidence = 0.35F;  ///< What a plane needs to replace a bridged one.
 };
@@ -73,20 +73,21 @@ struct SmoothSettings {
   float tolerance_per_px = 0.025F;
   float color_sigma = 7;
   float min_precision = 0.55F;
+  float slope_pooling = 0.75F;  ///< The share of the slope that is the mean of the samples' own.
 };
 
 /// Regions without texture.
 struct BlankSettings {
   float anchor_evidence = 0.3F;  ///< A pixel with this much needs no help, and can give it.
-  float tolerance_px = 0.25F;      ///< For an anchor to lie in a plane.
-  float max_variance = 1.4F;         ///< Of the patch of a pixel that is bridged.
+  float tolerance_px = 0.25F;    ///< For an anchor to lie in a plane.
+  float max_variance = 1.4F;     ///< Of the patch of a pixel that is bridged.
   float max_extra_cost = 0.2F;   ///< Of a bridging plane, over the plane that the search found.
   float bridged_trust = 0.15F;
   float max_noise_variance = 40;  ///< Finer variation, up to this, does not count as texture.
-  float void_variance = 0.08F;  ///< The most that a patch of the void varies.
-  float void_evidence = 0.3F;   ///< The most that it seems to match.
-  float sky_rays = 7;           ///< Of 16, that must leave the image if it has the colour of a sky,
-  float void_rays = 12;         ///< and if it has not.
+  float void_variance = 0.08F;    ///< The most that a patch of the void varies.
+  float void_evidence = 0.3F;     ///< The most that it seems to match.
+  float sky_rays = 7;    ///< Of 16, that must leave the image if it has the colour of a sky,
+  float void_rays = 12;  ///< and if it has not.
   float void_color_tolerance = 5;
 };
 
@@ -106,7 +107,7 @@ struct Pass {
   SmoothSettings smooth;
   BlankSettings blank;
   float doubtful_trust = 0.03F;  ///< In the last pass: with less, more sources must confirm.
-  float merge_px = 2.4F;    ///< In the last pass: the sources' depths within this are averaged in.
+  float merge_px = 2.4F;  ///< In the last pass: the sources' depths within this are averaged in.
 };
 
 }  // namespace epiloom::patchmatch

@@ -96,9 +96,11 @@ void ViewSearch::iterate(int pass_index) {
 void ViewSearch::handle_blank_regions() {
   constexpr int kSpreads = 5;
   const Image<float> variances(stream_, reference_.shape());
-  launch(stream_, reference_.shape(), MeasureTexture{problem_, pass_.blank.max_noise_variance, variances.writable()});
+  launch(stream_, reference_.shape(),
+         MeasureTexture{problem_, pass_.blank.max_noise_variance, variances.writable()});
   rewrite<Bridge>(problem_, pass_.blank, variances.view(), surface_.views.view());
-  for (int i = 0; i < kSpreads; ++i) rewrite<SpreadVoid>(problem_.image, pass_.blank, variances.view());
+  for (int i = 0; i < kSpreads; ++i)
+    rewrite<SpreadVoid>(problem_.image, pass_.blank, variances.view());
 }
 
 void ViewSearch::polish() {
