@@ -30,8 +30,8 @@ struct Interface {
 using Ports = std::map<std::string, std::any>;
 
 template <class Collection>
-const Collection& port(const Ports& ports, const std::string& name) {
-  return std::any_cast<const Collection&>(ports.at(name));
+const Collection& port(const Ports& ports, std::string_view name) {
+  return std::any_cast<const Collection&>(ports.at(std::string(name)));
 }
 
 /// A step of a pipeline. A class that implements it has a nested `Options`, a constructor from
