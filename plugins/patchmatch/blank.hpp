@@ -7,12 +7,14 @@
 
 namespace epiloom::patchmatch {
 
-/// Blue, bright and not warm, or black.
+/// Black, bright and not warm, or the blue of the sky, which leans to cyan rather than to violet.
 EPILOOM_HD bool is_backdrop_color(Texel texel) {
   const Vec3f color = texel.value();
-  const float coolness = color.y() - color.z();
-  return color.x() < 16 || (color.x() > 180 && coolness > -2) ||
-         (color.x() > 80 && color.y() > 5 && color.z() < 0);
+  const float grey = color.x();
+  const float blueness = color.y();
+  const float redness = color.z();
+  if (blueness > 12) return grey > 60 && redness < -0.4F * blueness;
+  return grey < 16 || (grey > 150 && blueness - redness > -2);
 }
 
 /// The variance of each pixel's patch, less what noise explains.
@@ -221,7 +223,8 @@ struct SpreadVoid {
           last_clear.distance2(image(x, y)) > square(settings.void_color_tolerance))
         return false;
       if (before(x, y).basis == Basis::nothing) return true;
-      if (is_backdrop_color(image(x, y)) ? terrain.is_smooth(x, y) : terrain.is_clear(x, y)) {
+      if (terrain.is_clear(x, y) || (is_backdrop_color(image(x, y)) && terrain.is_smooth(x, y) &&
+                                     before(x, y).evidence() < settings.sky_evidence)) {
         last_clear = {image(x, y), 1};
       } else if (reach > kOutlinePx) {
         return false;

@@ -41,7 +41,7 @@ struct Byte {
 enum class Basis : std::uint8_t {
   search,   ///< Its own patch, and its neighbours' vote.
   bridged,  ///< The textured pixels around a blank region.
-  refuted,  ///< Its patch has clear texture, and no source shows that texture on the plane.
+  refuted,  ///< Its patch has clear texture, and the sources do not show that texture on the plane.
   nothing   ///< It shows the sky or another void, and its plane means nothing.
 };
 

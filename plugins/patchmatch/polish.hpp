@@ -7,6 +7,7 @@
 namespace epiloom::patchmatch {
 
 /// One Gauss-Newton step in depth, on a small patch, over the sources that see the point.
+/// It also refutes planes on which views agree with each other but not with the photos.
 struct Polish {
   Problem problem;
   PolishSettings settings;
@@ -15,7 +16,7 @@ struct Polish {
   EPILOOM_HD void operator()(int x, int y) const {
     constexpr float kHiddenBehindPx = 3;
     Estimate estimate = load(estimates(x, y));
-    if (estimate.basis != Basis::search) return;
+    if (estimate.basis == Basis::nothing || estimate.basis == Basis::refuted) return;
     Plane& plane = estimate.plane;
     const Vec2f pixel = pixel_centre(x, y);
     const Patch<DensePattern> patch(
@@ -26,9 +27,9 @@ struct Polish {
 
     float hessian = 0;
     float gradient = 0;
-    float best_ncc = 0;
-    for (int source = 0, used = 0; source < problem.photos.width && used < settings.max_sources;
-         ++source) {
+    float ncc_sum = 0;
+    int used = 0;
+    for (int source = 0; source < problem.photos.width && used < settings.max_sources; ++source) {
       const Warp warp(load(problem.photos[source]), pixel, plane);
       if (!warp.lands ||
           load(problem.depths[source]).gap(pixel, plane.inverse_depth).px < -kHiddenBehindPx)
@@ -50,20 +51,23 @@ struct Polish {
       const float weight =
           square(ncc) /
           (residual_variance * (1 + settings.long_baseline_penalty * (dx * dx + dy * dy)));
-      best_ncc = max(best_ncc, ncc);
+      ncc_sum += square(ncc);
       hessian += weight * max(energy, 0.F);
       gradient += weight *
                   (dx * theirs.with_x + dy * theirs.with_y -
                    like_gain * theirs.with_reference * per_variance) /
                   gain;
     }
-    const float step_px = clamp(settings.gain * gradient / (hessian + settings.damping),
-                                -settings.max_step_px, settings.max_step_px);
-    plane.inverse_depth =
-        max(plane.inverse_depth - step_px / problem.disparity_px, 0.5F * plane.inverse_depth);
-    estimate.precision = decltype(estimate.precision)::of(hessian);
+    if (estimate.basis == Basis::search) {
+      const float step_px = clamp(settings.gain * gradient / (hessian + settings.damping),
+                                  -settings.max_step_px, settings.max_step_px);
+      plane.inverse_depth =
+          max(plane.inverse_depth - step_px / problem.disparity_px, 0.5F * plane.inverse_depth);
+      estimate.precision = decltype(estimate.precision)::of(hessian);
+    }
     if (own.variance * square(255.F) > settings.refuting_variance &&
-        best_ncc < settings.refuting_ncc && estimate.trust() < settings.refuting_trust) {
+        ncc_sum < square(settings.refuting_ncc) * float(used) &&
+        estimate.trust() < settings.refuting_trust) {
       estimate.basis = Basis::refuted;
     }
     estimates(x, y) = estimate;

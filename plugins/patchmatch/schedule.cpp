@@ -15,7 +15,7 @@ T by_quality(Quality quality, T fast, T standard, T best) {
 Pass pass_at(int level) {
   Pass pass{.level = level};
   pass.match.noise_variance *= std::pow(0.6F, float(level));
-  pass.blank.max_noise_variance *= std::pow(0.2F, float(level));
+  pass.blank.max_noise_variance *= std::pow(0.17F, float(level));
   return pass;
 }
 

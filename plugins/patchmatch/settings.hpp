@@ -59,9 +59,9 @@ struct PolishSettings {
   float gain = 2.1F;
   float damping = 1.4F;
   float max_step_px = 0.6F;
-  float refuting_variance = 20;  ///< A patch that varies this much must match in some source,
-  float refuting_ncc = 0.6F;     ///< this well,
-  float refuting_trust = 0.06F;  ///< unless it has this much trust.
+  float refuting_variance = 12;  ///< A patch that varies this much must match
+  float refuting_ncc = 0.35F;    ///< this well, as a root mean square over the sources,
+  float refuting_trust = 0.1F;   ///< unless it has this much trust.
 };
 
 /// Plane fits that pool what polishing found.
@@ -83,11 +83,12 @@ struct BlankSettings {
   float max_variance = 1.4F;     ///< Of the patch of a pixel that is bridged.
   float max_extra_cost = 0.2F;   ///< Of a bridging plane, over the plane that the search found.
   float bridged_trust = 0.15F;
-  float max_noise_variance = 40;  ///< Finer variation, up to this, does not count as texture.
+  float max_noise_variance = 10;  ///< Finer variation, up to this, does not count as texture.
   float void_variance = 0.08F;    ///< The most that a patch of the void varies.
   float void_evidence = 0.3F;     ///< The most that it seems to match.
-  float sky_rays = 7;    ///< Of 16, that must leave the image if it has the colour of a sky,
-  float void_rays = 12;  ///< and if it has not.
+  float sky_rays = 7;          ///< Of 16, that must leave the image if it has the colour of a sky,
+  float void_rays = 12;        ///< and if it has not.
+  float sky_evidence = 0.55F;  ///< The most that a sky joined to the void seems to match.
   float void_color_tolerance = 5;
 };
 
@@ -98,7 +99,7 @@ struct Pass {
   int reselect_period = 2;  ///< Sources may be chosen anew in the last of each so many iterations.
   bool bridges = false;     ///< Ends by finding the blank regions and the void.
   int sharpenings = 0;
-  float sharpen_contrast = 20;  ///< Fainter edges stay where they are.
+  float sharpen_contrast = 28;  ///< Fainter edges stay where they are.
   int polishes = 0;
   MatchSettings match;
   VoteSettings vote;

@@ -114,7 +114,8 @@ class Street {
 
     const double radius = between(0.45, 0.6);
     const double ball_x = start + between(0.7, 1.2);
-    ray.round({ball_x, between(-2.2, -1.2), radius}, radius, Vec3d::Ones(), INFINITY, tint(), 0.5F);
+    const Vec3d ball(ball_x, between(-2.2, -1.2), radius);
+    ray.round(ball, radius, Vec3d::Ones(), INFINITY, tint(), 0.5F);
     const double crate_x = start + between(2.2, 2.8);
     const Vec3d corner(crate_x, between(-2, -1.2), 0);
     const double crate_height = between(0.6, 1);
