@@ -7,14 +7,12 @@
 
 namespace epiloom::patchmatch {
 
-/// Black, bright and not warm, or the blue of the sky, which leans to cyan rather than to violet.
+/// Black, blue, or bright and not warm.
 EPILOOM_HD bool is_backdrop_color(Texel texel) {
   const Vec3f color = texel.value();
   const float grey = color.x();
-  const float blueness = color.y();
-  const float redness = color.z();
-  if (blueness > 12) return grey > 60 && redness < -0.4F * blueness;
-  return grey < 16 || (grey > 150 && blueness - redness > -2);
+  const float coolness = color.y() - color.z();
+  return grey < 16 || (grey > 60 && coolness > 12) || (grey > 170 && coolness > -2);
 }
 
 /// The variance of each pixel's patch, less what noise explains.
@@ -169,7 +167,7 @@ struct Bridge {
           is_backdrop_color(problem.image(x, y)) ? settings.sky_rays : settings.void_rays;
       Plane bridge = estimate.plane;
       if (terrain.is_clear(x, y) && surroundings.escaping() >= min_rays) {
-        estimate = {.plane = estimate.plane, .basis = Basis::nothing};
+        estimate.basis = Basis::nothing;
       } else if (surroundings.find_bridge(bridge) && photos_allow(x, y, bridge, estimate.plane)) {
         estimate = {
             .plane = bridge, .trust = Byte<1>::of(settings.bridged_trust), .basis = Basis::bridged};
@@ -192,6 +190,29 @@ struct Bridge {
   }
 };
 
+/// A sky is void throughout. Scattered void pixels are the plainest spots of a wall.
+struct PruneVoid {
+  ImageView<const Estimate> before;
+  ImageView<Estimate> after;
+
+  EPILOOM_HD void operator()(int x, int y) const {
+    Estimate estimate = load(before(x, y));
+    if (estimate.basis == Basis::nothing && !is_in_majority(x, y)) estimate.basis = Basis::search;
+    after(x, y) = estimate;
+  }
+
+  EPILOOM_HD bool is_in_majority(int x, int y) const {
+    int lead = 0;
+    for (int row = y - 6; row <= y + 6; row += 2) {
+      for (int column = x - 6; column <= x + 6; column += 2) {
+        if (before.contains(column, row))
+          lead += before(column, row).basis == Basis::nothing ? 1 : -1;
+      }
+    }
+    return lead > 0;
+  }
+};
+
 /// Lets the void flow through clear pixels, and smooth ones of a sky's colour, up to the outlines
 /// around it.
 struct SpreadVoid {
@@ -204,8 +225,7 @@ struct SpreadVoid {
   EPILOOM_HD void operator()(int x, int y) const {
     Estimate estimate = load(before(x, y));
     for (int ray = 0; ray < 8 && estimate.basis != Basis::nothing; ++ray) {
-      if (leads_to_void(x, y, Offset{1, ray / 4}.turned(ray % 4)))
-        estimate = {.plane = estimate.plane, .basis = Basis::nothing};
+      if (leads_to_void(x, y, Offset{1, ray / 4}.turned(ray % 4))) estimate.basis = Basis::nothing;
     }
     after(x, y) = estimate;
   }

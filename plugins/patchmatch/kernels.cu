@@ -66,6 +66,7 @@ EPILOOM_CUDA_KERNEL(epiloom::patchmatch::Inherit);
 EPILOOM_CUDA_KERNEL(epiloom::patchmatch::Improve);
 EPILOOM_CUDA_KERNEL(epiloom::patchmatch::MeasureTexture);
 EPILOOM_CUDA_KERNEL(epiloom::patchmatch::Bridge);
+EPILOOM_CUDA_KERNEL(epiloom::patchmatch::PruneVoid);
 EPILOOM_CUDA_KERNEL(epiloom::patchmatch::SpreadVoid);
 EPILOOM_CUDA_KERNEL(epiloom::patchmatch::Sharpen);
 EPILOOM_CUDA_KERNEL(epiloom::patchmatch::Polish);

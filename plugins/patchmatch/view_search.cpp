@@ -99,6 +99,7 @@ void ViewSearch::handle_blank_regions() {
   launch(stream_, reference_.shape(),
          MeasureTexture{problem_, pass_.blank.max_noise_variance, variances.writable()});
   rewrite<Bridge>(problem_, pass_.blank, variances.view(), surface_.views.view());
+  rewrite<PruneVoid>();
   for (int i = 0; i < kSpreads; ++i)
     rewrite<SpreadVoid>(problem_.image, pass_.blank, variances.view());
 }
