@@ -29,6 +29,7 @@ add_library(epiloom_core SHARED
   src/options.cpp
   src/pipeline.cpp
   src/pipeline_run.cpp
+  src/radix_sort.cpp
   src/registry.cpp
   $<IF:$<BOOL:${EPILOOM_WITH_CUDA}>,src/gpu.cu,src/no_gpu.cpp>)
 add_library(epiloom::core ALIAS epiloom_core)

@@ -15,6 +15,7 @@
 #include "epiloom/error.hpp"
 #include "epiloom/host_device.hpp"
 #include "gpu.hpp"
+#include "radix_sort.hpp"
 
 namespace epiloom {
 namespace {
@@ -201,6 +202,16 @@ void Stream::read(const Buffer& buffer, const ByteSink& sink) const {
   if (buffer.size_bytes() == 0) return;
   buffer.memory == Memory::device ? queue_->download(buffer.bytes(), buffer.element_bytes, sink)
                                   : sink(buffer.bytes());
+}
+
+void Stream::sort_by_key(std::span<std::uint32_t> keys, std::span<std::uint32_t> values,
+                         int bits) const {
+  if (keys.empty() || bits == 0) return;
+  const Buffer spare =
+      allocate({static_cast<int>(keys.size()), 2}, sizeof(std::uint32_t), memory());
+  auto* const room = reinterpret_cast<std::uint32_t*>(spare.data.get());
+  queue_ ? queue_->sort_by_key(keys, values.data(), bits, room)
+         : radix_sort(device_, keys, values.data(), bits, room);
 }
 
 void Stream::synchronize() const {

@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <cub/device/device_radix_sort.cuh>
 #include <cub/device/device_scan.cuh>
 
 #include "epiloom/launch.cuh"
@@ -115,21 +116,42 @@ class CudaQueue final : public GpuQueue {
   }
 
   void exclusive_scan(std::span<std::uint64_t> values) override {
-    const auto scan = [&](std::byte* scratch, std::size_t& bytes) {
+    run_cub("scanning", [&](std::byte* scratch, std::size_t& bytes) {
       return cub::DeviceScan::ExclusiveSum(scratch, bytes, values.data(), values.data(),
                                            static_cast<int>(values.size()), stream_);
-    };
-    std::size_t bytes = 0;
-    check_cuda(scan(nullptr, bytes), "sizing a scan");
-    std::byte* scratch = allocate(bytes);
-    const cudaError_t status = scan(scratch, bytes);
-    free(scratch);
-    check_cuda(status, "scanning");
+    });
+  }
+
+  void sort_by_key(std::span<std::uint32_t> keys, std::uint32_t* values, int bits,
+                   std::uint32_t* spare) override {
+    cub::DoubleBuffer both_keys(keys.data(), spare);
+    cub::DoubleBuffer both_values(values, spare + keys.size());
+    run_cub("sorting", [&](std::byte* scratch, std::size_t& bytes) {
+      return cub::DeviceRadixSort::SortPairs(scratch, bytes, both_keys, both_values,
+                                             static_cast<int>(keys.size()), 0, bits, stream_);
+    });
+    for (const auto& [from, to] :
+         {std::pair(both_keys.Current(), keys.data()), std::pair(both_values.Current(), values)}) {
+      if (from == to) continue;
+      check_cuda(cudaMemcpyAsync(to, from, keys.size_bytes(), cudaMemcpyDeviceToDevice, stream_),
+                 "sorting");
+    }
   }
 
   void synchronize() override { check_cuda(cudaStreamSynchronize(stream_), "running on the GPU"); }
 
  private:
+  /// CUB's algorithms are called once for the size of their scratch memory, and again to run.
+  template <class Algorithm>
+  void run_cub(const char* action, const Algorithm& algorithm) {
+    std::size_t bytes = 0;
+    check_cuda(algorithm(nullptr, bytes), action);
+    std::byte* scratch = allocate(bytes);
+    const cudaError_t status = algorithm(scratch, bytes);
+    free(scratch);
+    check_cuda(status, action);
+  }
+
   std::shared_ptr<CudaGpu> gpu_;
   cudaStream_t stream_ = nullptr;
   void* staging_ = nullptr;

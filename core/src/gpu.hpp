@@ -21,6 +21,9 @@ class GpuQueue {
   virtual void download(std::span<const std::byte> from, std::size_t element_bytes,
                         const ByteSink& sink) = 0;
   virtual void exclusive_scan(std::span<std::uint64_t> values) = 0;
+  /// `spare` has room for both.
+  virtual void sort_by_key(std::span<std::uint32_t> keys, std::uint32_t* values, int bits,
+                           std::uint32_t* spare) = 0;
   virtual void synchronize() = 0;
 };
 

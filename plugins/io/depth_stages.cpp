@@ -184,6 +184,9 @@ class WriteDepth final : public Stage {
   Ports plan(Planner& planner, const Ports& inputs) const override {
     const Model& model = *port<Scene>(inputs, "scene").model;
     const auto& depth = port<DepthMaps>(inputs, "depth");
+    if (depth.maps.size() != model.views.size()) {
+      throw InputError("the depth maps belong to another scene");
+    }
     if ((options_.write_selection_probabilities || options_.write_consistency_graph) &&
         depth.source_use.empty()) {
       throw InputError(
@@ -191,7 +194,7 @@ class WriteDepth final : public Stage {
           "probabilities nor a consistency graph");
     }
     for (int view = 0; view < model.view_count(); ++view) {
-      if (depth.maps.at(view)) add_files(planner, model, depth, view);
+      if (depth.maps[view]) add_files(planner, model, depth, view);
     }
     return {};
   }

@@ -32,7 +32,7 @@ struct Byte {
   std::uint8_t code;
 
   EPILOOM_HD static Byte of(float value) {
-    return {static_cast<std::uint8_t>(sqrtf(clamp(value / kHighest, 0.F, 1.F)) * 255 + 0.5F)};
+    return {static_cast<std::uint8_t>(rintf(sqrtf(clamp(value / kHighest, 0.F, 1.F)) * 255))};
   }
   EPILOOM_HD float operator()() const { return float(code * code) * (kHighest / square(255.F)); }
 };

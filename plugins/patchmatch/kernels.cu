@@ -1,5 +1,5 @@
 #include "blank.hpp"
-#include "epiloom/launch.cuh"
+#include "epiloom/teams.cuh"
 #include "filter.hpp"
 #include "improve.hpp"
 #include "polish.hpp"
@@ -29,7 +29,6 @@ struct CudaBlock<patchmatch::Bridge> : CudaBlock<patchmatch::Polish> {};
 
 template <>
 struct CudaBlock<patchmatch::Sweep> {
-  static constexpr int kWidth = 32;
   static constexpr int kHeight = 4;
   static constexpr int kMinPerMultiprocessor = 5;
 };
@@ -74,6 +73,6 @@ EPILOOM_CUDA_KERNEL(epiloom::patchmatch::Smooth);
 EPILOOM_CUDA_KERNEL(epiloom::patchmatch::RateSources);
 EPILOOM_CUDA_KERNEL(epiloom::patchmatch::Filter);
 EPILOOM_CUDA_KERNEL(epiloom::patchmatch::ListWitnesses);
-EPILOOM_CUDA_KERNEL(epiloom::patchmatch::StartSweeps);
-EPILOOM_CUDA_KERNEL(epiloom::patchmatch::Sweep);
+EPILOOM_CUDA_TEAM_KERNEL(epiloom::patchmatch::StartSweeps);
+EPILOOM_CUDA_TEAM_KERNEL(epiloom::patchmatch::Sweep);
 EPILOOM_CUDA_KERNEL(epiloom::patchmatch::CopyBeliefs);

@@ -19,7 +19,7 @@ struct Texel {
     const auto chroma = [](float difference) {
       return static_cast<std::uint32_t>(difference + 128.5F);
     };
-    return {static_cast<std::uint32_t>(value.x() * kLumaPerGrey + 0.5F) | chroma(value.y()) << 16U |
+    return {static_cast<std::uint32_t>(rintf(value.x() * kLumaPerGrey)) | chroma(value.y()) << 16U |
             chroma(value.z()) << 24U};
   }
   EPILOOM_HD std::uint16_t luma() const { return static_cast<std::uint16_t>(packed); }

@@ -22,7 +22,7 @@ Pass pass_at(int level) {
 /// From random planes.
 Pass first_pass(Quality quality, int level) {
   Pass pass = pass_at(level);
-  pass.iterations = by_quality(quality, 3, 5, 8);
+  pass.iterations = by_quality(quality, 2, 5, 8);
   pass.reselect_period = 1;
   pass.search.random_trials = 4;
   return pass;
@@ -41,7 +41,7 @@ Pass middle_pass(Quality quality, int level) {
   pass.match.color_sigma = 1.8F;
   pass.match.sigma_per_contrast = 0.17F;
   pass.vote.dissent_cost = 0.062F;
-  pass.search.candidates = by_quality(quality, 3, 4, 6);
+  pass.search.candidates = by_quality(quality, 2, 4, 6);
   pass.search.random_trials = by_quality(quality, 0, 1, 2);
   pass.search.reselect_cost = 0.2F;
   return pass;
@@ -53,7 +53,7 @@ Pass last_pass(Quality quality) {
   pass.iterations = by_quality(quality, 0, 2, 4);
   pass.sharpenings = 1;
   pass.polishes = by_quality(quality, 1, 2, 3);
-  pass.polish.max_sources = by_quality(quality, 6, 12, 24);
+  pass.polish.max_sources = by_quality(quality, 4, 12, 24);
   pass.match.color_sigma = 1.7F;
   pass.match.sigma_per_contrast = 0.63F;
   pass.match.max_color_sigma = 15;

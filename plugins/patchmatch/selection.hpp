@@ -21,7 +21,7 @@ struct RateSources {
       const float for_seeing =
           may_see ? odds(matcher.in_source(source, estimate.plane).photometric) : 0;
       selection(x, y, source) =
-          static_cast<std::uint8_t>(255 * for_seeing / (1 + for_seeing) + 0.5F);
+          static_cast<std::uint8_t>(rintf(255 * for_seeing / (1 + for_seeing)));
     }
   }
 };

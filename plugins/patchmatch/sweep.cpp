@@ -123,17 +123,16 @@ Surface sweep_view(Task& task, const SweepOptions& options, const Reference& ref
                          tap_scratch.writable(),
                          source_scratch.writable()};
 
-  const int team = Team::size_on(stream.backend());
   const View& view = reference.view();
   const Surface start = geometric ? task.get(before.surfaces[reference.index]) : Surface();
-  launch(stream, {team, shape.height},
-         StartSweeps{state, start.estimates.view(), float(view.depth_range.near),
-                     float(view.depth_range.far), view.id});
+  launch_teams(stream, shape.height,
+               StartSweeps{state, start.estimates.view(), float(view.depth_range.near),
+                           float(view.depth_range.far), view.id});
   const int sweeps = 4 * options.num_iterations;
   for (int sweep = 0; sweep < sweeps; ++sweep) {
-    launch(stream, {team, sweep % 2 == 0 ? shape.width : shape.height},
-           Sweep{state, sweep % 4, std::exp2(-float(sweep) / 4), float(sweep) / float(sweeps),
-                 Random(view.id, geometric, sweep).bits()});
+    launch_teams(stream, sweep % 2 == 0 ? shape.width : shape.height,
+                 Sweep{state, sweep % 4, std::exp2(-float(sweep) / 4), float(sweep) / float(sweeps),
+                       Random(view.id, geometric, sweep).bits()});
     stream.synchronize();  // So that an interrupt need not wait for all sweeps.
   }
   if (geometric == options.geom_consistency) {

@@ -1,31 +1,12 @@
 #pragma once
 
 #include "correlation.hpp"
+#include "epiloom/teams.hpp"
 
 // The schedule of Schönberger, Zheng, Pollefeys and Frahm, "Pixelwise view selection for
 // unstructured multi-view stereo", ECCV 2016.
 
 namespace epiloom::patchmatch {
-
-/// The threads that work on one line of pixels: a warp on the GPU, and one thread on the CPU.
-struct Team {
-#ifdef __CUDA_ARCH__
-  static constexpr int kSize = 32;
-
-  __device__ static float sum(float value) {
-    for (int distance = kSize / 2; distance > 0; distance /= 2)
-      value += __shfl_xor_sync(~0U, value, distance);
-    return value;
-  }
-  __device__ static void share_writes() { __syncwarp(); }
-#else
-  static constexpr int kSize = 1;
-
-  static float sum(float value) { return value; }
-  static void share_writes() {}
-#endif
-  static int size_on(Backend backend) { return backend == Backend::cuda ? 32 : 1; }
-};
 
 /// What is known of one source at one pixel, in fixed point.
 struct Sight {

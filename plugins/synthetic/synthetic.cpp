@@ -101,9 +101,9 @@ class Synthetic final : public Stage {
     int height = options_.height / shrink;
     if (kind == 1) std::swap(width, height);
     const double focal_px = kFocalPerSide * std::max(width, height);
-    const Viewpoint viewpoint{{focal_px, focal_px, width / 2.0, height / 2.0},
-                              upright * Eigen::AngleAxisd(roll_rad, Vec3d::UnitZ()),
-                              centre};
+    Viewpoint viewpoint{{focal_px, focal_px, width / 2.0, height / 2.0},
+                        upright * Eigen::AngleAxisd(roll_rad, Vec3d::UnitZ()),
+                        centre};
 
     if (kind == std::ssize(model.cameras)) {
       model.cameras.push_back(Camera::from(kind + 1, viewpoint.camera, width, height));

@@ -96,6 +96,8 @@ class Stream {
   void read(const Buffer& buffer, const ByteSink& sink) const;
   /// Replaces each value by the sum of those before it, and returns the sum of all.
   std::uint64_t exclusive_scan(std::span<std::uint64_t> values) const;
+  /// Orders both by the lowest `bits` of the keys; equal keys keep their order.
+  void sort_by_key(std::span<std::uint32_t> keys, std::span<std::uint32_t> values, int bits) const;
   void synchronize() const;
 
   void set_meter(std::shared_ptr<MemoryMeter> meter) { meter_ = std::move(meter); }

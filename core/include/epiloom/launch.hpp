@@ -2,6 +2,16 @@
 
 #include "epiloom/image.hpp"
 
+/// Compiles a function for each instruction set, with all that it calls inlined; the loader picks
+/// one.
+#if defined(__x86_64__) && !defined(__clang__) && !defined(__CUDACC__) && \
+    !defined(__SANITIZE_THREAD__) && !defined(__SANITIZE_ADDRESS__)
+#define EPILOOM_FOR_EACH_CPU \
+  [[gnu::flatten, gnu::target_clones("arch=x86-64-v4", "arch=x86-64-v3", "default")]]
+#else
+#define EPILOOM_FOR_EACH_CPU
+#endif
+
 namespace epiloom {
 
 /// Defined in launch.cuh. A `.cu` file instantiates it with `EPILOOM_CUDA_KERNEL`.
@@ -10,13 +20,9 @@ void launch_on_cuda(const Stream& stream, Shape grid, const Kernel& kernel);
 
 namespace detail {
 
-// Compiled once for each instruction set, with the kernel inlined; the loader picks one.
 template <class Kernel>
-#if defined(__x86_64__) && !defined(__clang__) && !defined(__CUDACC__) && \
-    !defined(__SANITIZE_THREAD__)
-[[gnu::flatten, gnu::target_clones("arch=x86-64-v4", "arch=x86-64-v3", "default")]]
-#endif
-void run_row(const Kernel& shared_kernel, int width, int y) noexcept {
+EPILOOM_FOR_EACH_CPU void run_row(const Kernel& shared_kernel, int width, int y) noexcept {
+  // NOLINTNEXTLINE(performance-unnecessary-copy-initialization)
   const Kernel kernel = shared_kernel;  // No store can alias a local.
   for (int x = 0; x < width; ++x) kernel(x, y);
 }
