@@ -13,6 +13,13 @@ string(SUBSTRING ${EPILOOM_HEADERS_HASH} 0 8 EPILOOM_HEADERS_HASH)
 configure_file(build_info.hpp.in include/epiloom/build_info.hpp @ONLY)
 
 add_library(epiloom_core SHARED
+  src/bundle/adjuster.cpp
+  src/bundle/gauge.cpp
+  src/bundle/outliers.cpp
+  src/bundle/reprojection.cpp
+  src/bundle/stage.cpp
+  src/bundle/unknowns.cpp
+  src/bundle/validation.cpp
   src/camera.cpp
   src/device.cpp
   src/engine/job.cpp

@@ -3,29 +3,30 @@
 #include <fmt/format.h>
 
 #include "epiloom/error.hpp"
+#include "epiloom/lens.hpp"
 
 namespace epiloom {
 
 std::span<const CameraModelInfo> camera_models() {
   static constexpr auto kModels = std::to_array<CameraModelInfo>({
-      {"SIMPLE_PINHOLE", 1, 3},
-      {"PINHOLE", 2, 4},
-      {"SIMPLE_RADIAL", 1, 4},
-      {"RADIAL", 1, 5},
-      {"OPENCV", 2, 8},
-      {"OPENCV_FISHEYE", 2, 8},
-      {"FULL_OPENCV", 2, 12},
-      {"FOV", 2, 5},
-      {"SIMPLE_RADIAL_FISHEYE", 1, 4},
-      {"RADIAL_FISHEYE", 1, 5},
-      {"THIN_PRISM_FISHEYE", 2, 12},
-      {"RAD_TAN_THIN_PRISM_FISHEYE", 2, 16},
-      {"SIMPLE_DIVISION", 1, 4},
-      {"DIVISION", 2, 5},
-      {"SIMPLE_FISHEYE", 1, 3},
-      {"FISHEYE", 2, 4},
-      {"EUCM", 2, 6},
-      {"EQUIRECTANGULAR", 0, 2},
+      {"SIMPLE_PINHOLE", 3},
+      {"PINHOLE", 4},
+      {"SIMPLE_RADIAL", 4},
+      {"RADIAL", 5},
+      {"OPENCV", 8},
+      {"OPENCV_FISHEYE", 8},
+      {"FULL_OPENCV", 12},
+      {"FOV", 5},
+      {"SIMPLE_RADIAL_FISHEYE", 4},
+      {"RADIAL_FISHEYE", 5},
+      {"THIN_PRISM_FISHEYE", 12},
+      {"RAD_TAN_THIN_PRISM_FISHEYE", 16},
+      {"SIMPLE_DIVISION", 4},
+      {"DIVISION", 5},
+      {"SIMPLE_FISHEYE", 3},
+      {"FISHEYE", 4},
+      {"EUCM", 6},
+      {"EQUIRECTANGULAR", 2},
   });
   return kModels;
 }
@@ -65,17 +66,11 @@ Lens<double> Camera::lens() const {
         "camera {} is {}, which cannot be undistorted here; run `colmap image_undistorter` first",
         id, info(model).name));
   }
-  const int focals = info(model).focal_count;
-  const double* k = &parameters.at(focals + 2);
-  return {{parameters[0], parameters[focals - 1], parameters[focals], parameters[focals + 1]},
-          k[0],
-          k[1],
-          k[2],
-          k[3],
-          k[4],
-          k[5],
-          k[6],
-          k[7]};
+  const int focals = focal_count(model);
+  Lens<double> lens{
+      {parameters[0], parameters[focals - 1], parameters[focals], parameters[focals + 1]}};
+  std::copy_n(&parameters[focals + 2], lens.distortion.size(), lens.distortion.begin());
+  return lens;
 }
 
 Pinhole<double> Camera::pinhole(int map_width, int map_height) const {

@@ -5,6 +5,7 @@
 
 #include "colmap_model.hpp"
 #include "epiloom/error.hpp"
+#include "epiloom/projection.hpp"
 #include "field_reader.hpp"
 
 namespace epiloom::io {
@@ -118,7 +119,7 @@ class ModelReader {
       camera.height = shape.height;
       for (int i = 0; i < info(camera.model).parameter_count; ++i) {
         camera.parameters[i] = file.number<double>();
-        if (i < info(camera.model).focal_count && camera.parameters[i] <= 0) {
+        if (i < focal_count(camera.model) && camera.parameters[i] <= 0) {
           file.fail("the focal length is not positive");
         }
       }

@@ -4,6 +4,7 @@
 
 #include "epiloom/error.hpp"
 #include "epiloom/image.hpp"
+#include "epiloom/lens.hpp"
 
 namespace epiloom::views {
 namespace {

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "epiloom/camera.hpp"
 #include "epiloom/image.hpp"
+#include "epiloom/lens.hpp"
 
 namespace epiloom::views {
 

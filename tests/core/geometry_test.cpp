@@ -1,7 +1,7 @@
 #include "epiloom/geometry.hpp"
 
-#include "epiloom/camera.hpp"
 #include "epiloom/image.hpp"
+#include "epiloom/lens.hpp"
 #include "support/checks.hpp"
 #include "support/property.hpp"
 
@@ -60,10 +60,8 @@ TEST_CASE("each lens model projects by COLMAP's formula", "[geometry]") {
 TEST_CASE("unprojecting undoes a lens", "[geometry][property]") {
   check_property([] {
     const Lens<double> lens{{900, 950, 500, 400},
-                            any_real(-0.25, 0.25),
-                            any_real(-0.05, 0.05),
-                            any_real(-0.005, 0.005),
-                            any_real(-0.005, 0.005)};
+                            {any_real(-0.25, 0.25), any_real(-0.05, 0.05), any_real(-0.005, 0.005),
+                             any_real(-0.005, 0.005)}};
     const Vec3d point{any_real(-0.55, 0.55), any_real(-0.45, 0.45), 1};
     const std::optional<Vec3d> found = unproject(lens, lens.project(point));
     RC_ASSERT(found.has_value());
@@ -72,7 +70,7 @@ TEST_CASE("unprojecting undoes a lens", "[geometry][property]") {
 }
 
 TEST_CASE("a pixel past the fold of a lens has no ray", "[geometry]") {
-  const Lens<double> lens{{100, 100, 0, 0}, -1};  // r (1 - r²) peaks at 0.385.
+  const Lens<double> lens{{100, 100, 0, 0}, {-1}};  // r (1 - r²) peaks at 0.385.
   CHECK(unproject(lens, {38, 0}).has_value());
   CHECK_FALSE(unproject(lens, {39, 0}).has_value());
 }

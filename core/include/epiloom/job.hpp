@@ -26,6 +26,7 @@ struct StageStatus {
   std::size_t peak_host_bytes = 0;
   std::size_t peak_device_bytes = 0;
   std::map<std::string, double> metrics;
+  std::vector<CostSample> convergence;  ///< Of the items that ran.
 };
 
 struct JobStatus {

@@ -67,6 +67,11 @@ struct Work {
   bool checkpoint = false;    ///< Keep the result on disk, for a later run to start from.
 };
 
+struct CostSample {
+  double seconds = 0;  ///< Since the solver was given its problem.
+  double cost = 0;
+};
+
 /// What a work item has while it runs.
 class Task {
  public:
@@ -88,9 +93,11 @@ class Task {
   virtual void read(const Buffer& buffer, const ByteSink& sink) = 0;
   /// Adds to one of the stage's metrics in `run.json`.
   virtual void count(const std::string& metric, double amount) = 0;
+  /// Adds to a solver's convergence curve, which benchmarks read.
+  virtual void record_cost(const CostSample& sample) = 0;
   virtual void warn(const std::string& message) = 0;
 
- private:
+  /// What `get` and `get_in_place` are made of.
   virtual Record get_record(ItemId item, std::optional<Memory> memory) = 0;
 };
 
@@ -130,7 +137,7 @@ class Planner {
   virtual void note(const std::string& message) = 0;
   virtual void warn(const std::string& message) = 0;
 
- private:
+  /// What `add` is made of.
   virtual ItemId add_record(Work work, std::function<Record(Task&)> compute) = 0;
 };
 

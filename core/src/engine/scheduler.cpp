@@ -28,6 +28,10 @@ class Scheduler::RunningTask final : public Task {
     device_stream_.read(buffer, sink);
   }
   void count(const std::string& metric, double amount) override { metrics_[metric] += amount; }
+  void record_cost(const CostSample& sample) override {
+    const std::scoped_lock lock(scheduler_.mutex_);
+    scheduler_.graph_.stages[item_.stage].status.convergence.push_back(sample);
+  }
   void warn(const std::string& message) override { scheduler_.reporter_.warn(message); }
   const Metrics& metrics() const { return metrics_; }
 

@@ -1,5 +1,6 @@
 // Files that COLMAP and other programs wrote, against the values published with them.
 
+#include "epiloom/lens.hpp"
 #include "io/colmap_map.hpp"
 #include "support/checks.hpp"
 #include "support/plane.hpp"
