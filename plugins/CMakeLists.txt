@@ -1,3 +1,4 @@
+add_subdirectory(bundle)
 add_subdirectory(fusion)
 add_subdirectory(io)
 add_subdirectory(metrics)

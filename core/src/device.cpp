@@ -195,7 +195,7 @@ Buffer Stream::move(const Buffer& buffer, Memory memory) const {
 
 void Stream::upload(std::span<const std::byte> from, std::byte* to) const {
   if (from.empty()) return;
-  queue_ ? queue_->upload(from, to) : void(std::memcpy(to, from.data(), from.size()));
+  queue_ ? queue_->upload(from, to, device_) : void(std::memcpy(to, from.data(), from.size()));
 }
 
 void Stream::read(const Buffer& buffer, const ByteSink& sink) const {

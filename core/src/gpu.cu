@@ -4,6 +4,7 @@
 
 #include "epiloom/launch.cuh"
 #include "gpu.hpp"
+#include "upload_ring.cuh"
 
 namespace epiloom {
 namespace {
@@ -50,6 +51,7 @@ class CudaGpu final : public Gpu, public std::enable_shared_from_this<CudaGpu> {
   std::size_t free_bytes() const override { return free_bytes_; }
   std::shared_ptr<GpuQueue> create_queue() override;
   cudaMemPool_t pool() const { return pool_; }
+  UploadRing& ring() { return ring_; }
 
  private:
   void create_pool() {
@@ -72,6 +74,7 @@ class CudaGpu final : public Gpu, public std::enable_shared_from_this<CudaGpu> {
   std::string name_;
   std::size_t free_bytes_ = 0;
   cudaMemPool_t pool_ = nullptr;
+  UploadRing ring_;
 };
 
 class CudaQueue final : public GpuQueue {
@@ -95,7 +98,10 @@ class CudaQueue final : public GpuQueue {
   }
   void free(std::byte* data) noexcept override { cudaFreeAsync(data, stream_); }
 
-  void upload(std::span<const std::byte> from, std::byte* to) override {
+  void upload(std::span<const std::byte> from, std::byte* to, const Device& threads) override {
+    if (from.size() > 2 * UploadRing::kHalfBytes &&
+        gpu_->ring().try_upload(from, to, stream_, threads))
+      return;
     check_cuda(cudaMemcpyAsync(to, from.data(), from.size(), cudaMemcpyHostToDevice, stream_),
                "copying to the GPU");
   }

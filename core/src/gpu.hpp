@@ -17,7 +17,7 @@ class GpuQueue {
   virtual std::byte* allocate(std::size_t bytes) = 0;
   virtual void free(std::byte* data) noexcept = 0;
   /// `from` may be reused on return.
-  virtual void upload(std::span<const std::byte> from, std::byte* to) = 0;
+  virtual void upload(std::span<const std::byte> from, std::byte* to, const Device& threads) = 0;
   virtual void download(std::span<const std::byte> from, std::size_t element_bytes,
                         const ByteSink& sink) = 0;
   virtual void exclusive_scan(std::span<std::uint64_t> values) = 0;

@@ -1,0 +1,3 @@
+#include "kernels.cuh"
+
+BUNDLE_MODEL_KERNELS(RadialJacobians, kRadialSlots);
