@@ -19,6 +19,15 @@ struct Block {
   float values[N][N];
 };
 
+/// A CPU would wait for each point in turn; this asks for those that it will soon need.
+template <class... T>
+EPILOOM_HD void prefetch([[maybe_unused]] const T*... addresses) {
+#ifndef __CUDA_ARCH__
+  (__builtin_prefetch(addresses), ...);
+#endif
+}
+EPILOOM_HD Index soon_after(Index i, Index end) { return min(i + 16, end - 1); }
+
 /// Jp L⁻ᵀ. The product of two is how their residuals couple through the point.
 struct Whitened {
   Vector<3> rows[2];
@@ -44,6 +53,8 @@ struct ReduceChunks {
     ImageTerms<N> sum{};
     for (Index i = chunk.begin + thread; i < chunk.end; i += Team::kSize) {
       const auto [observation, point] = sightings[i];
+      const Sighting soon = sightings[soon_after(i, chunk.end)];
+      prefetch(data.frames + soon.point, data.blocks + soon.point, residuals + soon.observation);
       const PointFrame frame = data.frames[point];
       const Pixel residual = residuals[observation];
       const Jacobian<N> jacobian = data.jacobians(observation, camera, frame.position);
@@ -122,6 +133,7 @@ struct MultiplyChunks {
     Vector<N> sum{};
     for (Index i = chunk.begin + thread; i < chunk.end; i += Team::kSize) {
       const auto [observation, point] = sightings[i];
+      prefetch(data.frames + sightings[soon_after(i, chunk.end)].point);
       const PointFrame frame = data.frames[point];
       const Jacobian<N> jacobian = data.jacobians(observation, camera, frame.position);
       EPILOOM_FOR(row, 2)
@@ -155,6 +167,8 @@ struct BuildBlocks {
     for (Index i = ranges[block].begin + thread, end = ranges[block + 1].begin; i < end;
          i += Team::kSize) {
       const Pair pair = pairs[i];
+      const Index soon = pairs[soon_after(i, end)].point;
+      prefetch(data.frames + soon, data.blocks + soon);
       const Vector<3> position = data.frames[pair.point].position;
       const InverseFactor<3> factor = data.blocks[pair.point].factor;
       const Jacobian<N> first = data.jacobians(pair.first, row_camera, position);
