@@ -1,3 +1,4 @@
+find_package(BZip2 REQUIRED)
 find_package(JPEG REQUIRED)
 find_package(PNG REQUIRED)
 find_package(TIFF REQUIRED)
@@ -6,13 +7,14 @@ pkg_check_modules(exif REQUIRED IMPORTED_TARGET libexif)
 
 # Apart from the stages, so that the tests can link the formats.
 add_library(epiloom_formats OBJECT
-  colmap_map.cpp colmap_read.cpp colmap_write.cpp field_reader.cpp jpeg.cpp photo_file.cpp png.cpp
-  tiff.cpp)
+  bal_read.cpp bal_write.cpp bzip2.cpp colmap_bundle.cpp colmap_map.cpp colmap_read.cpp
+  colmap_write.cpp field_reader.cpp jpeg.cpp photo_file.cpp png.cpp tiff.cpp)
 set_target_properties(epiloom_formats PROPERTIES CXX_VISIBILITY_PRESET hidden)
 target_link_libraries(epiloom_formats
   PUBLIC epiloom::core
-  PRIVATE JPEG::JPEG PNG::PNG TIFF::TIFF ${TIFFXX_LIBRARY} PkgConfig::exif)
+  PRIVATE BZip2::BZip2 JPEG::JPEG PNG::PNG TIFF::TIFF ${TIFFXX_LIBRARY} PkgConfig::exif)
 
 epiloom_add_plugin(io
-  SOURCES depth_stages.cpp plugin.cpp read_scene.cpp write_cloud.cpp write_scene.cpp
+  SOURCES bundle_stages.cpp depth_stages.cpp model_folder.cpp plugin.cpp read_scene.cpp
+          write_cloud.cpp write_scene.cpp
   LIBRARIES epiloom_formats)

@@ -3,8 +3,8 @@
 
 #include <sstream>
 
-#include "colmap_model.hpp"
 #include "epiloom/error.hpp"
+#include "model_folder.hpp"
 #include "photo_file.hpp"
 #include "stages.hpp"
 
@@ -21,9 +21,7 @@ struct CheckedPhoto {
 fs::path find_model_folder(const fs::path& workspace) {
   if (!fs::is_directory(workspace))
     throw InputError(workspace.string() + ": there is no such folder");
-  for (const char* folder : {"sparse", "sparse/0"}) {
-    if (find_model(workspace / folder)) return workspace / folder;
-  }
+  if (const std::optional<fs::path> folder = find_sparse_folder(workspace)) return *folder;
   throw InputError(
       workspace.string() +
       ": neither sparse/ nor sparse/0/ holds a COLMAP model (cameras, images and "
@@ -102,12 +100,7 @@ class ReadScene final : public Stage {
   Model load_model(Planner& planner) const {
     const fs::path folder = find_model_folder(options_.path);
     Model model = read_model(folder);
-    for (const std::string_view part : kModelParts) {
-      for (const ModelFormat format : {ModelFormat::binary, ModelFormat::text}) {
-        if (const fs::path path = model_file(folder, part, format); fs::exists(path))
-          planner.inspect(path);
-      }
-    }
+    inspect_model(planner, folder);
     if (model.views.empty()) throw InputError(folder.string() + ": the model has no images");
     planner.note(fmt::format("model in {}: {} views, {} points", folder.string(),
                              model.views.size(), model.points.size()));

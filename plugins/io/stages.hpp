@@ -8,5 +8,6 @@ void register_read_scene(Registrar& registrar);
 void register_write_scene(Registrar& registrar);
 void register_depth_stages(Registrar& registrar);
 void register_write_cloud(Registrar& registrar);
+void register_bundle_stages(Registrar& registrar);
 
 }  // namespace epiloom::io

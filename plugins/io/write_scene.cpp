@@ -1,5 +1,4 @@
-#include "colmap_model.hpp"
-#include "epiloom/error.hpp"
+#include "model_folder.hpp"
 #include "photo_file.hpp"
 #include "stages.hpp"
 
@@ -27,10 +26,7 @@ class WriteScene final : public Stage {
     const auto& scene = port<Scene>(inputs, "scene");
     const Model& model = *scene.model;
     const fs::path sparse = options_.path / "sparse";
-    if (options_.format == ModelFormat::text && find_model(sparse) == ModelFormat::binary) {
-      throw InputError(sparse.string() +
-                       " holds a binary model, which would hide a text one; remove it");
-    }
+    refuse_hidden_model(sparse, options_.format);
     for (const std::string_view part : kModelParts) {
       add_small_file(planner, model_file(sparse, part, options_.format),
                      encode_model_part(model, part, options_.format));

@@ -1,0 +1,177 @@
+#include <fmt/format.h>
+
+#include "bal_file.hpp"
+#include "colmap_bundle.hpp"
+#include "epiloom/bundle_collection.hpp"
+#include "epiloom/error.hpp"
+#include "model_folder.hpp"
+#include "stages.hpp"
+
+namespace epiloom::io {
+namespace {
+
+class ReadBundle final : public Stage {
+ public:
+  struct Options {
+    fs::path path;
+
+    static auto fields() {
+      return std::tuple{Field{
+          "path", &Options::path,
+          "A BAL file, plain or .bz2; or a folder with a COLMAP model, or with one in sparse/ or "
+          "sparse/0/.",
+          Affects::plan_only}};
+    }
+  };
+
+  explicit ReadBundle(Options options) : path_(std::move(options.path)) {}
+  static Interface interface() { return {.outputs = {Port::of<Bundle>("bundle")}}; }
+
+  Ports plan(Planner& planner, const Ports& /*inputs*/) const override {
+    const auto start = std::chrono::steady_clock::now();
+    const Bundle bundle = fs::is_directory(path_) ? from_model(planner) : from_bal(planner);
+    const std::chrono::duration<double> elapsed = std::chrono::steady_clock::now() - start;
+
+    const BundleProblem& problem = *bundle.problem;
+    planner.count("images", static_cast<double>(problem.images.size()));
+    planner.count("points", static_cast<double>(problem.start.points.size()));
+    planner.count("observations", static_cast<double>(problem.observations.size()));
+    planner.count("read_seconds", elapsed.count());
+    planner.note(fmt::format("problem in {}: {} images, {} points, {} observations", path_.string(),
+                             problem.images.size(), problem.start.points.size(),
+                             problem.observations.size()));
+    return {{"bundle", bundle}};
+  }
+
+ private:
+  Bundle from_bal(Planner& planner) const {
+    if (std::ranges::count(kModelParts, path_.stem().string()) > 0 && fs::exists(path_) &&
+        find_model(path_.parent_path())) {
+      throw InputError(path_.string() + ": it is part of a COLMAP model; give its folder");
+    }
+    return {std::make_shared<BundleProblem>(read_bal(planner.device(), path_)),
+            planner.inspect(path_)};
+  }
+
+  Bundle from_model(Planner& planner) const {
+    const fs::path folder = find_model(path_) ? path_ : find_sparse_folder(path_).value_or(path_);
+    const auto model = std::make_shared<Model>(read_model(folder));
+    const auto problem =
+        std::make_shared<BundleProblem>(with_context(folder, [&] { return to_problem(*model); }));
+    if (problem->observations.empty()) {
+      throw InputError(folder.string() + ": the model has no observed point");
+    }
+    return {problem, inspect_model(planner, folder), model,
+            find_model(folder) == ModelFormat::text};
+  }
+
+  fs::path path_;
+};
+
+/// In two parts, as an array's length is an `int`.
+struct FileContent {
+  using Block = std::array<char, 4096>;
+
+  Array<Block> blocks;
+  Array<char> rest;
+
+  auto parts() { return std::tie(blocks, rest); }
+  static FileContent of(const Stream& stream, std::string_view text) {
+    const std::span whole(reinterpret_cast<const Block*>(text.data()), text.size() / sizeof(Block));
+    return {Array<Block>::copy_of(stream, whole),
+            Array<char>::copy_of(stream, text.substr(whole.size_bytes()))};
+  }
+};
+
+class WriteBundle final : public Stage {
+ public:
+  struct Options {
+    fs::path path;
+
+    static auto fields() {
+      return std::tuple{Field{"path", &Options::path,
+                              "The folder that gets adjusted.bal or sparse/, and adjustment.json.",
+                              Affects::plan_only}};
+    }
+  };
+
+  explicit WriteBundle(Options options) : folder_(std::move(options.path)) {}
+  static Interface interface() { return {.inputs = {Port::of<Bundle>("bundle")}}; }
+
+  Ports plan(Planner& planner, const Ports& inputs) const override {
+    const auto& bundle = port<Bundle>(inputs, "bundle");
+    if (!bundle.update) throw InputError("its input has not been adjusted");
+    bundle.model ? add_model(planner, bundle) : add_bal(planner, bundle);
+    planner.add_file({.phase = "report", .needs = {bundle.update}}, folder_ / "adjustment.json",
+                     [update = bundle.update](Task& task, OutputFile& file) {
+                       file.write(task.get(update).report.buffer().bytes());
+                     });
+    return {};
+  }
+
+ private:
+  static std::size_t expected_bytes(const BundleProblem& problem) {
+    return 32 * problem.observations.size() + 60 * problem.start.points.size();
+  }
+
+  void add_bal(Planner& planner, const Bundle& bundle) const {
+    const Work work{
+        .phase = "bal", .needs = {bundle.update}, .bytes = expected_bytes(*bundle.problem)};
+    planner.add_file(work, folder_ / "adjusted.bal", [bundle](Task& task, OutputFile& file) {
+      const BundleUpdate update = task.get(bundle.update);
+      const std::vector<Observation>& all = bundle.problem->observations;
+      const std::span<const std::uint8_t> removed = update.removed.values();
+      std::vector<Observation> kept;
+      for (std::size_t i = 0; i < removed.size(); ++i) {
+        if (!removed[i]) kept.push_back(all[i]);
+      }
+      write_bal(task.stream().device(), update.state(), removed.empty() ? all : kept,
+                [&](std::string_view text) { file.write(text); });
+    });
+  }
+
+  void add_model(Planner& planner, const Bundle& bundle) const {
+    const ModelFormat format = bundle.model_is_text ? ModelFormat::text : ModelFormat::binary;
+    const fs::path sparse = folder_ / "sparse";
+    refuse_hidden_model(sparse, format);
+    const std::size_t bytes = expected_bytes(*bundle.problem);
+    const auto encoded =
+        planner.add({.phase = "encode", .needs = {bundle.update}, .bytes = bytes},
+                    [bundle, format](Task& task) {
+                      const BundleUpdate update = task.get(bundle.update);
+                      const Model model = adjusted_model(*bundle.model, *bundle.problem,
+                                                         update.state(), update.removed.values());
+                      std::array<FileContent, kModelParts.size()> files;
+                      task.stream().device().parallel_for(files.size(), [&](int part) {
+                        files[part] = FileContent::of(
+                            task.stream(), encode_model_part(model, kModelParts[part], format));
+                      });
+                      return files;
+                    });
+    for (std::size_t part = 0; part < kModelParts.size(); ++part) {
+      const fs::path path = model_file(sparse, kModelParts[part], format);
+      planner.add_file({.phase = "model",
+                        .name = path.filename(),
+                        .needs = {encoded},
+                        .bytes = bytes / kModelParts.size()},
+                       path, [encoded, part](Task& task, OutputFile& file) {
+                         const FileContent content = task.get(encoded)[part];
+                         file.write(content.blocks.buffer().bytes());
+                         file.write(content.rest.buffer().bytes());
+                       });
+    }
+  }
+
+  fs::path folder_;
+};
+
+}  // namespace
+
+void register_bundle_stages(Registrar& registrar) {
+  registrar.add<ReadBundle>("read_bundle", RunsOn::cpu,
+                            "Reads a BAL file or a COLMAP model as a problem to adjust.");
+  registrar.add<WriteBundle>("write_bundle", RunsOn::cpu,
+                             "Writes an adjusted problem in the form of its input, and a report.");
+}
+
+}  // namespace epiloom::io

@@ -1,0 +1,32 @@
+#include "model_folder.hpp"
+
+#include "epiloom/error.hpp"
+
+namespace epiloom::io {
+
+std::optional<fs::path> find_sparse_folder(const fs::path& workspace) {
+  for (const char* folder : {"sparse", "sparse/0"}) {
+    if (find_model(workspace / folder)) return workspace / folder;
+  }
+  return std::nullopt;
+}
+
+Key inspect_model(Planner& planner, const fs::path& folder) {
+  Key key;
+  for (const std::string_view part : kModelParts) {
+    for (const ModelFormat format : {ModelFormat::binary, ModelFormat::text}) {
+      const fs::path path = model_file(folder, part, format);
+      key.add(fs::exists(path) ? planner.inspect(path) : Key());
+    }
+  }
+  return key;
+}
+
+void refuse_hidden_model(const fs::path& folder, ModelFormat format) {
+  if (format == ModelFormat::text && find_model(folder) == ModelFormat::binary) {
+    throw InputError(folder.string() +
+                     " holds a binary model, which would hide a text one; remove it");
+  }
+}
+
+}  // namespace epiloom::io
