@@ -1,3 +1,4 @@
+add_subdirectory(ceres)
 add_subdirectory(fusion)
 add_subdirectory(io)
 add_subdirectory(metrics)
