@@ -1,6 +1,7 @@
 find_package(CLI11 REQUIRED)
 
-add_executable(epiloom_cli console.cpp info_commands.cpp main.cpp run_commands.cpp)
+add_executable(epiloom_cli
+  bench_command.cpp console.cpp info_commands.cpp main.cpp run_commands.cpp)
 set_target_properties(epiloom_cli PROPERTIES OUTPUT_NAME epiloom)
 target_link_libraries(epiloom_cli PRIVATE epiloom::core CLI11::CLI11)
 get_property(plugins GLOBAL PROPERTY EPILOOM_PLUGINS)

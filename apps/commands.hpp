@@ -1,6 +1,6 @@
 #pragma once
 
-#include "epiloom/pipeline.hpp"
+#include "epiloom/bench.hpp"
 
 namespace epiloom::cli {
 
@@ -13,6 +13,8 @@ struct RunArguments {
 void run(const RunArguments& arguments);
 void plan(const RunArguments& arguments, bool as_json);
 void demo(RunArguments arguments);
+/// `request` gets its paths and settings from `arguments`. False if every alternative fails.
+bool bench(const RunArguments& arguments, BenchRequest request);
 
 /// All stage types if `type` is empty.
 void stages(const std::string& type, bool as_json);

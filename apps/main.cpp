@@ -33,6 +33,9 @@ void add_run_options(CLI::App& command, cli::RunArguments& arguments) {
   command
       .add_option("--threads", arguments.device.threads, "CPU threads; default: one for each core")
       ->check(CLI::Range(1, 1024));
+}
+
+void add_memory_option(CLI::App& command, cli::RunArguments& arguments) {
   command
       .add_option_function<std::size_t>(
           "--memory", [&](std::size_t bytes) { arguments.memory_bytes = bytes; },
@@ -41,11 +44,7 @@ void add_run_options(CLI::App& command, cli::RunArguments& arguments) {
       ->type_name("SIZE");
 }
 
-CLI::App& add_pipeline_command(CLI::App& app, const char* name, const char* help,
-                               cli::RunArguments& arguments) {
-  CLI::App& command = *app.add_subcommand(name, help);
-  command.add_option("pipeline", arguments.request.pipeline, "A JSON file, or dense, fuse or demo")
-      ->required();
+void add_input_and_output(CLI::App& command, cli::RunArguments& arguments) {
   command
       .add_option_function<std::string>(
           "--input", [&](const std::string& path) { arguments.request.input = path; },
@@ -57,7 +56,36 @@ CLI::App& add_pipeline_command(CLI::App& app, const char* name, const char* help
           "The folder for its results")
       ->type_name("DIR")
       ->required();
+}
+
+CLI::App& add_pipeline_command(CLI::App& app, const char* name, const char* help,
+                               cli::RunArguments& arguments) {
+  CLI::App& command = *app.add_subcommand(name, help);
+  command
+      .add_option("pipeline", arguments.request.pipeline,
+                  "A JSON file, or adjust, dense, fuse or demo")
+      ->required();
+  add_input_and_output(command, arguments);
   add_run_options(command, arguments);
+  add_memory_option(command, arguments);
+  return command;
+}
+
+CLI::App& add_bench_command(CLI::App& app, cli::RunArguments& arguments, BenchRequest& request) {
+  CLI::App& command = *app.add_subcommand("bench", "Compare alternatives for one stage");
+  command.add_option("config", request.config, "A JSON file, or adjust")->required();
+  add_input_and_output(command, arguments);
+  add_run_options(command, arguments);
+  command.add_option("--only", request.only, "The alternatives to run; default: all")
+      ->type_name("NAME,...")
+      ->delimiter(',')
+      ->allow_extra_args(false);
+  command.add_option("--warmups", request.warmups, "Untimed runs of each alternative");
+  command.add_option("--repeats", request.repeats, "Timed runs of each alternative");
+  command
+      .add_option("--best-cost", request.best_cost,
+                  "What solvers are timed against; default: the lowest that one reaches")
+      ->check(CLI::PositiveNumber.description(""));
   return command;
 }
 
@@ -85,6 +113,11 @@ int dispatch(int argc, char** argv) {
       .callback([&] { cli::plan(arguments, as_json); })
       ->add_flag("--json", as_json, "Print JSON");
 
+  BenchRequest benchmark;
+  add_bench_command(app, arguments, benchmark).callback([&] {
+    status = cli::bench(arguments, benchmark) ? 0 : kFailed;
+  });
+
   CLI::App& stages = *app.add_subcommand("stages", "List the stage types, or describe one");
   stages.add_option("type", type, "A stage type");
   stages.callback([&] { cli::stages(type, as_json); })->add_flag("--json", as_json, "Print JSON");
@@ -96,6 +129,7 @@ int dispatch(int argc, char** argv) {
       ->type_name("DIR")
       ->capture_default_str();
   add_run_options(demo, arguments);
+  add_memory_option(demo, arguments);
   demo.callback([&] {
     arguments.request.output = demo_output;
     cli::demo(arguments);

@@ -13,6 +13,9 @@ string(SUBSTRING ${EPILOOM_HEADERS_HASH} 0 8 EPILOOM_HEADERS_HASH)
 configure_file(build_info.hpp.in include/epiloom/build_info.hpp @ONLY)
 
 add_library(epiloom_core SHARED
+  src/bench/bench.cpp
+  src/bench/config.cpp
+  src/bench/lone_stage.cpp
   src/bundle/adjuster.cpp
   src/bundle/gauge.cpp
   src/bundle/outliers.cpp
@@ -21,6 +24,7 @@ add_library(epiloom_core SHARED
   src/bundle/unknowns.cpp
   src/bundle/validation.cpp
   src/camera.cpp
+  src/config_file.cpp
   src/device.cpp
   src/engine/job.cpp
   src/engine/journal.cpp

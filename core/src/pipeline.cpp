@@ -5,75 +5,27 @@
 
 #include <set>
 
+#include "config_file.hpp"
 #include "epiloom/error.hpp"
 
 namespace epiloom {
 namespace {
 
-constexpr int kFormatVersion = 1;
-constexpr int kMaxNesting = 32;
 constexpr std::size_t kMaxStages = 1000;
-
-std::vector<std::string> keys_of(const Json& object) {
-  std::vector<std::string> keys;
-  for (const auto& entry : object.items()) keys.push_back(entry.key());
-  return keys;
-}
-
-/// A file in `folder`, or else a built-in pipeline.
-fs::path locate(const std::string& name, const fs::path& folder) {
-  std::error_code ignored;
-  if (fs::is_regular_file(folder / name, ignored) || name.ends_with(".json")) return folder / name;
-  std::set<std::string> built_in;
-  const fs::path configs = install_prefix() / "share/epiloom/configs";
-  for (const fs::directory_entry& entry : fs::directory_iterator(configs)) {
-    if (entry.path().extension() == ".json") built_in.insert(entry.path().stem());
-  }
-  if (built_in.contains(name)) return configs / (name + ".json");
-  throw InputError(unknown_name("pipeline", name, {built_in.begin(), built_in.end()}));
-}
-
-Json parse_strictly(const std::string& text) {
-  std::vector<std::set<std::string>> open_objects;
-  const auto check = [&](int depth, Json::parse_event_t event, const Json& parsed) {
-    if (depth > kMaxNesting) throw InputError(fmt::format("nested over {} deep", kMaxNesting));
-    if (event == Json::parse_event_t::object_start) open_objects.emplace_back();
-    if (event == Json::parse_event_t::object_end) open_objects.pop_back();
-    if (event == Json::parse_event_t::key && !open_objects.back().insert(parsed).second) {
-      throw InputError(fmt::format("{} is given twice", parsed.dump()));
-    }
-    return true;
-  };
-  try {
-    return Json::parse(text, check, true, true);
-  } catch (const Json::exception& error) {
-    const std::string_view message = error.what();
-    throw InputError(std::string(message.substr(message.find("] ") + 2)));
-  }
-}
 
 /// The `stages` of a file, merged over those of the pipeline that it extends.
 Json read_stages(const fs::path& path, std::set<fs::path> extended_by = {}) {
   const std::string text = read_file(path);
   return with_context(path.string(), [&] {
     if (!extended_by.insert(fs::canonical(path)).second) throw InputError("it extends itself");
-    const Json file = parse_strictly(text);
-    if (!file.is_object()) throw InputError("a pipeline is a JSON object");
-    const std::vector<std::string> known{"version", "description", "extends", "stages"};
-    for (const std::string& key : keys_of(file)) {
-      if (std::ranges::count(known, key) == 0) throw InputError(unknown_name("key", key, known));
-    }
-    if (const Json version = file.value("version", Json()); version != kFormatVersion) {
-      throw InputError(
-          fmt::format("\"version\" must be {}, not {}", kFormatVersion, version.dump()));
-    }
+    const Json file = parse_config(text, "pipeline", {"extends", "stages"});
     Json stages = file.value("stages", Json());
     if (!stages.is_object() || stages.empty() || stages.size() > kMaxStages) {
       throw InputError(fmt::format("\"stages\" must be an object with 1 to {} stages", kMaxStages));
     }
     if (!file.contains("extends")) return stages;
     if (!file["extends"].is_string()) throw InputError("\"extends\" must name a pipeline");
-    Json merged = read_stages(locate(file["extends"], path.parent_path()), extended_by);
+    Json merged = read_stages(locate_pipeline(file["extends"], path.parent_path()), extended_by);
     merged.merge_patch(stages);
     return merged;
   });
@@ -208,7 +160,7 @@ void append_after_sources(const std::string& id, const Steps& steps, std::vector
 }  // namespace
 
 Pipeline Pipeline::load(const PipelineRequest& request, const Registry& registry) {
-  const fs::path path = locate(request.pipeline, "");
+  const fs::path path = locate_pipeline(request.pipeline, "");
   const Json stages = read_stages(path);
   const std::vector<std::string> ids = keys_of(stages);
   std::map<std::string, Settings> settings = settings_by_stage(request, stages);
@@ -238,7 +190,7 @@ Json Pipeline::to_json() const {
     stage.update(step.options);
     stages[step.id] = stage;
   }
-  return {{"version", kFormatVersion}, {"stages", stages}};
+  return {{"version", kConfigVersion}, {"stages", stages}};
 }
 
 }  // namespace epiloom

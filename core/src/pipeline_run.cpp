@@ -1,5 +1,5 @@
 #include "epiloom/error.hpp"
-#include "epiloom/pipeline.hpp"
+#include "pipeline_steps.hpp"
 
 namespace epiloom {
 namespace {
@@ -13,12 +13,6 @@ StageIdentity identify(const Pipeline::Step& step, const PluginInfo& plugin) {
     if (option.affects_result) key.add_each(Json::to_cbor(step.options[option.name]));
   }
   return {step.id, key, step.type.runs_on_cuda()};
-}
-
-Json describe_device(const Device& device) {
-  return {{"backend", to_string(device.backend())},
-          {"name", device.description()},
-          {"threads", device.threads()}};
 }
 
 Json describe_stage(const Pipeline::Step& step, const StageStatus& status) {
@@ -42,12 +36,9 @@ PipelineRun::PipelineRun(Pipeline pipeline, const Registry& registry, const Devi
     with_context("stage \"" + step.id + '"', [&] {
       const PluginInfo& plugin = registry.plugin_of(step.type.name);
       versions_["plugins"][plugin.library.stem()] = plugin.version;
-      Ports inputs;
-      for (const auto& [name, source] : step.inputs) {
-        inputs[name] = outputs.at(source.stage).at(source.port);
-      }
       stages_.push_back(registry.create(step.type.name, step.options));
-      outputs[step.id] = stages_.back()->plan(job_.add_stage(identify(step, plugin)), inputs);
+      outputs[step.id] =
+          stages_.back()->plan(job_.add_stage(identify(step, plugin)), inputs_of(step, outputs));
     });
   }
   job_.reserve_file(record_path_);

@@ -1,0 +1,24 @@
+#pragma once
+
+#include "epiloom/bench.hpp"
+
+namespace epiloom::benchmarking {
+
+struct Alternative {
+  std::string name;
+  std::optional<Backend> backend;  ///< Without it, the best that the stage and the device have.
+  Pipeline pipeline;
+};
+
+/// A benchmark file, with what the request changes in it.
+struct Config {
+  std::string stage;
+  int warmups = 0;
+  int repeats = 0;
+  std::vector<Alternative> alternatives;  ///< Their pipelines differ only in `stage`.
+
+  /// Throws `InputError`, naming the file, the alternative and the cause.
+  static Config load(const BenchRequest& request, const Registry& registry);
+};
+
+}  // namespace epiloom::benchmarking
