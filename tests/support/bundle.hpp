@@ -1,0 +1,70 @@
+#pragma once
+
+#include "backends.hpp"
+#include "epiloom/bundle_adjuster.hpp"
+
+namespace epiloom::test {
+
+/// Captures on a wavy ring of radius 6, which look at points in a cube of side 4.
+struct BundleRecipe {
+  int seed = 1;
+  int captures = 8;
+  int points = 100;
+  int cameras = 1;  ///< Image i uses camera i % cameras.
+  CameraModel model = CameraModel::radial;
+  int sensors = 0;       ///< Images of each capture, besides the one at the rig's origin.
+  int track_length = 0;  ///< How many neighbouring captures see a point; 0 for all.
+  double readout_s = 0;  ///< With one, the captures move at a few units a second.
+  double noise_px = 0;   ///< The standard deviation. Rounding to float adds up to 6e-5.
+  /// At 1, poses and points start about 0.03 off, and focal lengths and distortion about 1%.
+  /// Principal points and velocities start at the truth.
+  double disturbance = 1;
+  Vec3d origin = Vec3d::Zero();
+};
+
+struct BundleScene {
+  BundleProblem problem;
+  BundleState truth;
+
+  /// Puts the first two captures at their truth and fixes them, which settles frame and scale.
+  void anchor();
+  /// Puts the point at its truth and fixes it.
+  void fix_point(int point);
+  Vec3d true_centre(int image) const;
+};
+
+/// A camera of 1000x800 pixels on which each of the model's parameters has an effect.
+Camera typical_camera(CameraModel model);
+/// The same recipe gives the same scene.
+BundleScene make_bundle(const BundleRecipe& recipe = {});
+
+Rigid3d camera_from_world(const BundleState& state, const BundleImage& image);
+Vec3d centre_of(const Rigid3d& pose);
+/// The largest distance between two states' points, capture centres and sensor positions.
+double max_distance(const BundleState& a, const BundleState& b);
+bool same_bits(const Rigid3d& a, const Rigid3d& b);
+/// By the problem's definition, with none of the code that the solvers share but `project`.
+double cost_of(const BundleProblem& problem, const BundleState& state, const Loss& loss = {});
+
+/// A stage type on a device.
+struct Adjuster {
+  std::string type;
+  Device device;
+
+  Adjustment operator()(const BundleProblem& problem, const Json& options = Json::object()) const;
+};
+
+}  // namespace epiloom::test
+
+/// Three test cases with one body, which has `adjust`: `ceres`, and `schur_pcg` on each back end.
+#define ADJUSTER_TEST_CASE(name) EPILOOM_ADJUSTER_CASES(name, INTERNAL_CATCH_UNIQUE_NAME(adjusting))
+
+#define EPILOOM_ADJUSTER_CASES(name, body)                           \
+  static void body(const epiloom::test::Adjuster&);                  \
+  TEST_CASE(name " with ceres", "[bundle][ceres]") {                 \
+    body({"ceres", epiloom::test::cpu_device()});                    \
+  }                                                                  \
+  BACKEND_TEST_CASE(name " with schur_pcg", "[bundle][schur_pcg]") { \
+    body({"schur_pcg", device});                                     \
+  }                                                                  \
+  static void body(const epiloom::test::Adjuster& adjust)
