@@ -1,3 +1,4 @@
+add_subdirectory(bundle)
 add_subdirectory(ceres)
 add_subdirectory(fusion)
 add_subdirectory(io)
