@@ -1,4 +1,5 @@
 add_subdirectory(bundle)
+add_subdirectory(ceres)
 add_subdirectory(fusion)
 add_subdirectory(io)
 add_subdirectory(metrics)
