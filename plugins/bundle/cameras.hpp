@@ -69,6 +69,14 @@ struct Progress {
   float step, momentum;
   int steps;
   bool is_last_step, is_solved;
+  double fine_residual;  ///< The next `residual`, before the coarse level adds to it.
+
+  EPILOOM_HD void take_residual(double next) {
+    if (is_solved) return;
+    momentum = steps > 0 ? float(next / residual) : 0;
+    residual = next;
+    is_solved = is_last_step || !(next > 0);
+  }
 };
 
 /// A `Layout` as kernels see it.
@@ -111,8 +119,7 @@ struct Links {
     for (Index i = offsets[group] + thread; i < end; i += Team::kSize)
       sum.add(1, mapped(links[i], of_images[links[i] / kLinksPerImage], false));
     if (end - offsets[group] > 1) sum.sum_over_team();  // Else the first thread has it.
-    EPILOOM_FOR(slot, N) sum[slot] = (mask >> slot & 1U) != 0 ? sum[slot] : 0;
-    return sum;
+    return sum.masked(mask);
   }
 };
 

@@ -1,7 +1,7 @@
 #pragma once
 
+#include "coarse_kernels.hpp"
 #include "epiloom/teams.cuh"
-#include "pcg_kernels.hpp"
 
 namespace epiloom {
 
@@ -36,5 +36,8 @@ using namespace epiloom::bundle;
   EPILOOM_CUDA_TEAM_KERNEL(MeasureDirection<N, ImplicitRows<N>>); \
   EPILOOM_CUDA_TEAM_KERNEL(MeasureDirection<N, ExplicitRows<N>>); \
   EPILOOM_CUDA_TEAM_KERNEL(TakeStep<N>);                          \
+  EPILOOM_CUDA_TEAM_KERNEL(ProjectBlocks<N>);                     \
+  EPILOOM_CUDA_TEAM_KERNEL(RestrictResidual<N>);                  \
+  BUNDLE_ITEM_KERNEL(AddCoarseSolution<N>);                       \
   BUNDLE_ITEM_KERNEL(SpreadToImages<N>);                          \
   BUNDLE_ITEM_KERNEL(MoveCameras<N>)

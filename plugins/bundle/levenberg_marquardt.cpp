@@ -17,7 +17,6 @@ std::unique_ptr<LinearModel> make_model(const Stream& stream, const SolverTask& 
 Solution minimize(const Stream& stream, const SolverTask& task, const LinearOptions& options) {
   constexpr double kFirstDamping = 1e-5;
   constexpr double kLeastDamping = 1e-9;
-  constexpr double kFastestFall = 0.1;
   constexpr double kLeastAfterFailure = 1e-7;
   constexpr double kMostDamping = 1e8;
   const std::unique_ptr<LinearModel> model = make_model(stream, task, options);
@@ -32,6 +31,7 @@ Solution minimize(const Stream& stream, const SolverTask& task, const LinearOpti
     return {task.problem.start, StopReason::invalid_start, solution.iterations};
 
   double damping = kFirstDamping;
+  double fastest_fall = 0.1;
   double rise = 2;
   for (int iteration = 0; iteration < task.max_iterations; ++iteration) {
     const Trial trial = model->try_step(damping);
@@ -41,13 +41,14 @@ Solution minimize(const Stream& stream, const SolverTask& task, const LinearOpti
       model->accept();
       cost = trial.cost;
       damping = max(
-          damping * clamp(1 - std::pow(2 * gain / trial.predicted_gain - 1, 3), kFastestFall, 2.0),
+          damping * clamp(1 - std::pow(2 * gain / trial.predicted_gain - 1, 3), fastest_fall, 2.0),
           kLeastDamping);
       rise = 2;
     } else {
       model->evaluate();
       damping = max(damping, kLeastAfterFailure) * rise;
       rise *= 2;
+      fastest_fall = 0.5;  // Now that the limit is known, stay near it.
     }
     record(trial.linear_steps);
     if (std::abs(gain) <= negligible || trial.predicted_gain <= negligible ||

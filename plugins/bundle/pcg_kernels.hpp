@@ -12,6 +12,12 @@ struct PcgVectors {
   Vector<N>*solution, *residual, *preconditioned, *direction, *damping;  ///< By group.
   InverseFactor<N>* factors;
   Vector<N>*image_direction, *image_product;
+  bool has_coarse_level;
+
+  EPILOOM_HD void finish_preconditioning(Progress& progress, double residual_product) const {
+    progress.fine_residual = residual_product;
+    if (!has_coarse_level) progress.take_residual(residual_product);
+  }
 
   /// Stores a group's residual and its preconditioned form, and returns their product.
   EPILOOM_HD double precondition(int group, const InverseFactor<N>& factor,
@@ -61,11 +67,10 @@ struct StartPcg {
     return {vectors.precondition(group, factor, right_side)};
   }
   EPILOOM_HD void finish(const Sums& sums) const {
-    progress->residual = sums.first;
     progress->camera_gain = 0;
-    progress->momentum = 0;
     progress->steps = 0;
-    progress->is_solved = !(sums.first > 0);
+    progress->is_last_step = progress->is_solved = false;
+    vectors.finish_preconditioning(*progress, sums.first);
   }
 
   EPILOOM_HD void add_link(Index link, Triangle<N>& block, Vector<N>& curvature) const {
@@ -217,11 +222,7 @@ struct TakeStep {
     return {vectors.precondition(group, factor, left)};
   }
   EPILOOM_HD void finish(const Sums& sums) const {
-    Progress& now = *progress;
-    if (now.is_solved) return;
-    now.momentum = float(sums.first / now.residual);
-    now.residual = sums.first;
-    now.is_solved = now.is_last_step || !(sums.first > 0);
+    vectors.finish_preconditioning(*progress, sums.first);
   }
 };
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "coarse_level.hpp"
 #include "dense.hpp"
 #include "epiloom/error.hpp"
 #include "estimate.hpp"
@@ -47,14 +48,16 @@ class ReducedSystem {
     launch_teams(stream_, images_,
                  CollectImages<N>{structure_.chunk_offsets, terms_, estimate.priors,
                                   diagonal_blocks_, curvatures_, right_sides_});
-    launch_teams(stream_, groups_,
-                 StartPcg<N>{links, diagonal_blocks_, curvatures_, right_sides_, float(damping),
-                             vectors(), progress_},
-                 scratch_);
     if (options_.solver != LinearSolver::implicit) {
       launch_teams(stream_, blocks_.size() * BuildBlocks<Jacobians>::kTasksPerBlock,
                    BuildBlocks<Jacobians>{points, structure_.blocks, structure_.pairs, blocks_});
     }
+    if (needs_coarse_update()) update_coarse_level(links, estimate, damping);
+    launch_teams(stream_, groups_,
+                 StartPcg<N>{links, diagonal_blocks_, curvatures_, right_sides_, float(damping),
+                             vectors(), progress_},
+                 scratch_);
+    precondition_coarsely();
     std::optional<double> gain =
         options_.solver == LinearSolver::dense ? solve_densely(estimate) : std::nullopt;
     if (!gain) gain = iterate(links, points, estimate);
@@ -78,8 +81,9 @@ class ReducedSystem {
   }
 
   PcgVectors<N> vectors() const {
-    return {solution_, residual_, preconditioned_,  direction_,
-            damping_,  factors_,  image_direction_, image_product_};
+    return {solution_,        residual_,      preconditioned_,
+            direction_,       damping_,       factors_,
+            image_direction_, image_product_, coarse_ && coarse_->is_ready()};
   }
 
   /// The host looks in only after batches of steps, which do nothing once they are not needed.
@@ -116,6 +120,30 @@ class ReducedSystem {
                               diagonal_blocks_});
     }
     launch_teams(stream_, groups_, TakeStep<N>{links, vectors(), progress_}, scratch_);
+    precondition_coarsely();
+  }
+
+  /// It pays once a solve is slow, and an old one serves until that happens again.
+  bool needs_coarse_update() const {
+    return options_.solver == LinearSolver::explicit_matrix && groups_ >= kLeastGroupsForCoarse &&
+           last_steps_ > kSlowSolveSteps;
+  }
+
+  void update_coarse_level(const Links& links, const Estimate& estimate, double damping) {
+    if (!coarse_)
+      coarse_.emplace(stream_, CoarseSpace(layout_, N, estimate.captures.download(stream_),
+                                           structure_.blocks.download(stream_)));
+    coarse_->update({.links = links,
+                     .ranges = structure_.blocks,
+                     .blocks = blocks_,
+                     .diagonal_blocks = diagonal_blocks_,
+                     .curvatures = curvatures_,
+                     .damping = float(damping)});
+    last_steps_ = 0;
+  }
+
+  void precondition_coarsely() const {
+    if (vectors().has_coarse_level) coarse_->apply(vectors(), progress_, scratch_);
   }
 
   std::optional<double> solve_densely(const Estimate& estimate) {
@@ -137,6 +165,8 @@ class ReducedSystem {
   }
 
   static constexpr double kMostPairsPerObservation = 8;
+  static constexpr int kLeastGroupsForCoarse = 256;
+  static constexpr int kSlowSolveSteps = 60;
   static constexpr int kMostDense = 128;
   static constexpr int kMostForcedDense = 10'000;
 
@@ -166,6 +196,7 @@ class ReducedSystem {
   List<Vector<N>> chunk_products_;
   List<Block<N>> blocks_;
   std::vector<BlockRange> ranges_;
+  std::optional<CoarseLevel<N>> coarse_;
 };
 
 }  // namespace epiloom::bundle

@@ -30,6 +30,12 @@ struct alignas(16) Vector {
     EPILOOM_FOR(i, N) sum += double(values[i]) * other[i];
     return sum;
   }
+  /// 0 where `mask` has no bit.
+  EPILOOM_HD Vector masked(std::uint32_t mask) const {
+    Vector kept;
+    EPILOOM_FOR(i, N) kept[i] = (mask >> i & 1U) != 0 ? values[i] : 0;
+    return kept;
+  }
   EPILOOM_HD void sum_over_team() { EPILOOM_FOR(i, N) values[i] = Team::sum(values[i]); }
 };
 
