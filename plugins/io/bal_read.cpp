@@ -29,7 +29,8 @@ class NumberReader {
     if (at_end()) throw InputError("the file ends within its header");
     word_ = next_;
     double value = 0;
-    const auto [stop, error] = std::from_chars(word_ + (*word_ == '+' ? 1 : 0), end_, value);
+    const bool has_plus = *word_ == '+' && !rest().starts_with("+-");
+    const auto [stop, error] = std::from_chars(word_ + (has_plus ? 1 : 0), end_, value);
     if (error != std::errc() || (stop != end_ && !is_space(*stop)) || !std::isfinite(value)) {
       fail("a finite number");
     }

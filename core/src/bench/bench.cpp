@@ -11,6 +11,7 @@ namespace {
 using namespace benchmarking;
 
 constexpr int kReportVersion = 1;
+constexpr double kLongRunSeconds = 2;
 constexpr const char* kCostMetric = "final_cost";
 
 struct Contender {
@@ -117,8 +118,8 @@ Json run_bench(const BenchRequest& request, const Registry& registry, const Devi
   const Config config = Config::load(request, registry);
   const fs::path report_path = request.output / "bench.json";
   refuse_foreign_report(report_path);
-  OutputFile report_file(report_path);  // Before the work, so that a bad --output costs none.
   LoneStage lone(config.alternatives.front().pipeline, config.stage, registry, chosen, observer);
+  OutputFile report_file(report_path);  // Before the runs, so that a bad --output costs none.
 
   std::vector<Contender> contenders;
   for (const Alternative& alternative : config.alternatives) {
@@ -136,6 +137,9 @@ Json run_bench(const BenchRequest& request, const Registry& registry, const Devi
             *contender.stage, contender.backend == Backend::cuda ? chosen : cpu, contender.backend);
         if (round >= 0) contender.runs.push_back(status.stages.front());
         contender.warnings = status.warnings;
+        if (const double seconds = status.stages.front().seconds; seconds > kLongRunSeconds) {
+          observer.note(fmt::format("{}: {:.1f} s", contender.alternative.name, seconds));
+        }
       } catch (const Cancelled&) {
         throw;
       } catch (const std::exception& error) {

@@ -9,7 +9,7 @@ namespace epiloom::adjusting {
 namespace {
 
 /// The share that orientations have in the fit: enough to settle the turn about a line of centres.
-constexpr double kOrientationWeight = 0.01;
+constexpr double kOrientationWeight = 0.001;
 
 /// The similarities that change neither the cost nor anything fixed.
 struct Gauge {
@@ -38,7 +38,8 @@ Flags points_in_use(const Device& device, const BundleProblem& problem) {
   Flags used(problem.start.points.size());
   for_each_index(device, problem.observations, [&](std::size_t i) {
     if (weight_of(problem, i) == 0) return;
-    std::atomic_ref(used[problem.observations[i].point]).store(1, std::memory_order_relaxed);
+    const std::atomic_ref flag(used[problem.observations[i].point]);
+    if (!flag.load(std::memory_order_relaxed)) flag.store(1, std::memory_order_relaxed);
   });
   return used;
 }
