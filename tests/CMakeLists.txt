@@ -1,3 +1,4 @@
+find_package(BZip2 REQUIRED)
 find_package(Catch2 REQUIRED)
 find_package(rapidcheck REQUIRED)
 find_package(ZLIB REQUIRED)
@@ -20,7 +21,8 @@ file(GLOB_RECURSE cases CONFIGURE_DEPENDS *_test.cpp)
 file(GLOB support CONFIGURE_DEPENDS support/*.cpp)
 add_executable(epiloom_tests ${cases} ${support})
 target_include_directories(epiloom_tests PRIVATE . ${PROJECT_SOURCE_DIR}/plugins)
-target_link_libraries(epiloom_tests PRIVATE epiloom_test_main epiloom_formats rapidcheck ZLIB::ZLIB)
+target_link_libraries(epiloom_tests PRIVATE
+  epiloom_test_main epiloom_formats rapidcheck BZip2::BZip2 ZLIB::ZLIB)
 target_precompile_headers(epiloom_tests PRIVATE
   support/catch.hpp <Eigen/Geometry> <fmt/format.h> <nlohmann/json.hpp> <rapidcheck.h>)
 target_compile_definitions(epiloom_tests PRIVATE EPILOOM_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
