@@ -13,6 +13,7 @@ class Drifter final : public BundleAdjuster {
  public:
   Drifter() : BundleAdjuster({.refine_velocity = true}) {}
 
+  Vec3d first_capture_step = Vec3d::Zero();
   mutable const BundleProblem* given = nullptr;
 
  private:
@@ -20,6 +21,7 @@ class Drifter final : public BundleAdjuster {
     given = &task.problem;
     const Rigid3d drift{Rotation(Eigen::AngleAxisd(0.7, Vec3d(1, 2, 2) / 3)), {5, -3, 9}};
     BundleState state = task.problem.start;
+    state.captures[0].rig_from_world.translation += first_capture_step;
     for (Vec3d& point : state.points) point = drift * (2 * point);
     for (Rigid3d& sensor : state.sensors_from_rigs) sensor.translation *= 2;
     for (auto& [pose, velocity] : state.captures) {
@@ -46,6 +48,15 @@ TEST_CASE("a solver's drift is undone, also about a line of cameras", "[bundle]"
   CHECK(max_distance(result.state, problem.start) < 1e-10);
   CHECK((result.state.captures[3].velocity - problem.start.captures[3].velocity).norm() < 1e-10);
   CHECK(result.movement.max_angle_deg < 1e-9);
+}
+
+TEST_CASE("one camera that moves far does not drag the frame along", "[bundle]") {
+  const BundleProblem problem = make_bundle({.captures = 40, .points = 10}).problem;
+  Drifter drifter;
+  drifter.first_capture_step = {0, 3, 4};
+  const Adjustment result = drifter.run(Stream(), problem);
+  CHECK(result.movement.max_distance == Approx(5));
+  CHECK((result.state.points[0] - problem.start.points[0]).norm() < 1e-10);  // Rounding.
 }
 
 TEST_CASE("a problem of many shares is checked and measured whole, on any threads", "[bundle]") {

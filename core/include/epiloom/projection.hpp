@@ -82,7 +82,7 @@ EPILOOM_HD Vec2<T> through_lens(CameraModel model, const T* k, const Vec3<T>& po
       return Vec2<T>(point.x(), point.y()) / (k[0] * distance + (T(1) - k[0]) * point.z());
     }
     default:
-      return p;
+      return p;  // NOLINT(performance-no-automatic-move): it owns nothing.
   }
 }
 

@@ -70,9 +70,9 @@ class TappedPlanner final : public Planner {
 
 std::set<std::string> upstream_of(const Pipeline& pipeline, const std::string& id) {
   std::set<std::string> ids{id};
-  for (auto step = pipeline.steps.rbegin(); step != pipeline.steps.rend(); ++step) {
-    if (!ids.contains(step->id)) continue;
-    for (const auto& input : step->inputs) ids.insert(input.second.stage);
+  for (std::size_t i = pipeline.steps.size(); i-- > 0;) {
+    if (!ids.contains(pipeline.steps[i].id)) continue;
+    for (const auto& input : pipeline.steps[i].inputs) ids.insert(input.second.stage);
   }
   ids.erase(id);
   return ids;

@@ -105,12 +105,9 @@ class BundleAdjuster::Run {
     while (true) {
       Selection selection = select_unknowns(problem_, options_, counts_);
       const Flags& idle = selection.idle_images;
-      const auto still_counts = [&](std::size_t image) {
-        return idle[image] && counts_[image] > 0;
-      };
-      if (std::ranges::none_of(std::views::iota(std::size_t{0}, idle.size()), still_counts)) {
-        return selection;
-      }
+      bool is_settled = true;
+      for (std::size_t i = 0; i < idle.size(); ++i) is_settled &= !idle[i] || counts_[i] == 0;
+      if (is_settled) return selection;
       // Held at a wrong pose, they would bend the rest.
       leave_out([&](std::size_t i) { return idle[problem_.observations[i].image]; });
     }
@@ -209,13 +206,13 @@ class BundleAdjuster::Run {
     std::vector<std::vector<ResidualSums>> sums(shares);
     for_each_share(device_, shares, [&](const Share& share) {
       sums[share.index].resize(problem.images.size());
-      for (const std::size_t i : share.of(problem.observations)) {
+      share.for_each(problem.observations, [&](std::size_t i) {
         const double weight = weight_of(problem, i);
-        if (weight == 0) continue;
+        if (weight == 0) return;
         const double squared = solved.residual_px(problem.observations[i]).squaredNorm();
         sums[share.index][problem.observations[i].image].add(
             {1, squared, squared, loss_of(problem, i, loss_)(weight * squared).loss / 2});
-      }
+      });
     });
     ResidualSums total;
     for (std::size_t image = 0; image < problem.images.size(); ++image) {

@@ -10,6 +10,8 @@ namespace {
 
 /// The share that orientations have in the fit: enough to settle the turn about a line of centres.
 constexpr double kOrientationWeight = 0.001;
+constexpr double kStrayFactor = 5;  // Times the median distance.
+constexpr int kMostFits = 5;
 
 /// The similarities that change neither the cost nor anything fixed.
 struct Gauge {
@@ -105,12 +107,8 @@ Gauge find_gauge(const SolverTask& task, const Counts& counts, const Flags& used
 }
 
 /// The member of the gauge that brings the images nearest to where they started.
-Similarity fit(const Gauge& gauge, const Counts& counts, const Reprojection& solved,
-               const Reprojection& start) {
-  std::vector<std::size_t> images;
-  for (std::size_t i = 0; i < counts.size(); ++i) {
-    if (counts[i] > 0) images.push_back(i);
-  }
+Similarity fit(const Gauge& gauge, const std::vector<std::size_t>& images,
+               const Reprojection& solved, const Reprojection& start) {
   const auto count = static_cast<double>(images.size());
   const auto mean_centre = [&](const Reprojection& placed) -> Vec3d {
     const Vec3d first = placed.placement(images.front()).centre;
@@ -147,6 +145,30 @@ Similarity fit(const Gauge& gauge, const Counts& counts, const Reprojection& sol
   return found;
 }
 
+/// As `fit`, without the few images that moved far more than the rest.
+Similarity fit_to_most(const Gauge& gauge, const Counts& counts, const Reprojection& solved,
+                       const Reprojection& start) {
+  std::vector<std::size_t> all;
+  for (std::size_t i = 0; i < counts.size(); ++i) {
+    if (counts[i] > 0) all.push_back(i);
+  }
+  std::vector<std::size_t> fitted = all;
+  for (int round = 1;; ++round) {
+    Similarity found = fit(gauge, fitted, solved, start);
+    const auto distance = [&](std::size_t i) {
+      return (found * solved.placement(i).centre - start.placement(i).centre).norm();
+    };
+    std::vector<double> distances(all.size());
+    std::ranges::transform(all, distances.begin(), distance);
+    const auto median = distances.begin() + std::ssize(all) / 2;
+    std::ranges::nth_element(distances, median);
+    std::vector<std::size_t> near = all;
+    std::erase_if(near, [&](std::size_t i) { return distance(i) > kStrayFactor * *median; });
+    if (near == fitted || round == kMostFits) return found;
+    fitted = std::move(near);
+  }
+}
+
 }  // namespace
 
 void return_to_frame(const Device& device, const SolverTask& task, const Counts& counts,
@@ -158,7 +180,8 @@ void return_to_frame(const Device& device, const SolverTask& task, const Counts&
   const Reprojection solved(problem.images, state);
   const Gauge gauge = find_gauge(task, counts, used_points, state, solved);
   if (gauge.is_fixed()) return;
-  const Similarity back = fit(gauge, counts, solved, Reprojection(problem.images, problem.start));
+  const Similarity back =
+      fit_to_most(gauge, counts, solved, Reprojection(problem.images, problem.start));
 
   for (std::size_t i = 0; i < state.sensors_from_rigs.size(); ++i) {
     if (unknowns.sensors[i]) state.sensors_from_rigs[i].translation *= back.scale;

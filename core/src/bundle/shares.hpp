@@ -1,7 +1,6 @@
 #pragma once
 
 #include <algorithm>
-#include <ranges>
 
 #include "epiloom/device.hpp"
 
@@ -12,10 +11,11 @@ struct Share {
   int index;
   int count;
 
-  /// Its indices in a list.
-  template <class List>
-  auto of(const List& list) const {
-    return std::views::iota(list.size() * index / count, list.size() * (index + 1) / count);
+  /// Calls `body` with each of its indices in `list`.
+  template <class List, class Body>
+  void for_each(const List& list, const Body& body) const {
+    const std::size_t end = list.size() * (index + 1) / count;
+    for (std::size_t i = list.size() * index / count; i < end; ++i) body(i);
   }
 };
 
@@ -32,9 +32,8 @@ void for_each_share(const Device& device, int count, const Body& body) {
 /// Calls `body` with each index of `list`, in parallel.
 template <class List, class Body>
 void for_each_index(const Device& device, const List& list, const Body& body) {
-  for_each_share(device, share_count(list.size()), [&](const Share& share) {
-    for (const std::size_t index : share.of(list)) body(index);
-  });
+  for_each_share(device, share_count(list.size()),
+                 [&](const Share& share) { share.for_each(list, body); });
 }
 
 }  // namespace epiloom::adjusting

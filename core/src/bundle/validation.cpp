@@ -129,12 +129,12 @@ void check_survey(const BundleProblem& problem) {
 
 Counts check_share(const BundleProblem& problem, const Share& share) {
   const std::span<const Vec3d> points = problem.start.points;
-  for (const std::size_t i : share.of(points)) {
+  share.for_each(points, [&](std::size_t i) {
     Member{"point", i}.require(std::isfinite(points[i].sum()), kNotFinite);
-  }
+  });
   const std::span<const Observation> observations = problem.observations;
   Counts counts(problem.images.size());
-  for (const std::size_t i : share.of(observations)) {
+  share.for_each(observations, [&](std::size_t i) {
     const Observation& seen = observations[i];
     if (seen.image >= counts.size() || seen.point >= points.size() ||
         !std::isfinite(seen.x_px + seen.y_px)) [[unlikely]] {
@@ -144,17 +144,17 @@ Counts check_share(const BundleProblem& problem, const Share& share) {
       member.refuse(kNotFinite);
     }
     ++counts[seen.image];
-  }
-  for (const std::size_t i : share.of(problem.weights)) {
+  });
+  share.for_each(problem.weights, [&](std::size_t i) {
     const float weight = problem.weights[i];
     Member{"observation", i}.require(weight >= 0 && std::isfinite(weight),
                                      "its weight is negative or not finite");
     if (weight == 0) --counts[observations[i].image];
-  }
-  for (const std::size_t i : share.of(problem.huber_widths)) {
+  });
+  share.for_each(problem.huber_widths, [&](std::size_t i) {
     Member{"observation", i}.require(problem.huber_widths[i] > 0,
                                      "its Huber width is not positive");
-  }
+  });
   return counts;
 }
 
