@@ -12,6 +12,12 @@ namespace {
 constexpr int kUsualUnknowns = 12;  // A pose, three intrinsics and a point.
 constexpr int kMostUnknowns = slot::kCount + 3;
 
+double& value_of(double& number) { return number; }
+template <int kUnknowns>
+double& value_of(ceres::Jet<double, kUnknowns>& number) {
+  return number.a;
+}
+
 template <class T>
 Placement<T> placement_at(const T* values) {
   Placement<T> placement{{}, Vec3<T>(values + 3)};
@@ -98,9 +104,9 @@ class ImageCost final : public ceres::CostFunction {
 
  private:
   template <class T, class MakeUnknown>
-  auto evaluate(const double* const* blocks, const MakeUnknown& unknown) const {
+  [[gnu::flatten]] auto evaluate(const double* const* blocks, const MakeUnknown& unknown) const {
     std::array<T, slot::kCount> values;
-    std::ranges::transform(image_.start, values.begin(), [](double value) { return T(value); });
+    for (int i = 0; i < slot::kCount; ++i) value_of(values[i]) = image_.start[i];
     int count = 0;
     for (const Block* block : image_.blocks) {
       const double* value = *blocks++;
