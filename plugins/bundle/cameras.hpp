@@ -184,6 +184,7 @@ struct PlaceImages {
       EPILOOM_FOR(row, 3) {
         by_rig.image_by_group[row][column] = float(sensor.from_world(row, column));
         by_rig.image_by_group[3 + row][column] = float(swing[row]);
+        // NOLINTNEXTLINE(readability-suspicious-call-argument): transposed.
         by_sensor.image_by_group[3 + row][3 + column] = float(rig.from_world(column, row));
       }
     }

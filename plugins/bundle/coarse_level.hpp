@@ -31,7 +31,7 @@ class CoarseLevel {
         const int row = space_.place(batch.row_image, mode);
         if (row < 0) continue;
         matrix(row, column) += sums[task][mode];
-        if (!batch.is_diagonal) matrix(column, row) += sums[task][mode];
+        if (!batch.is_diagonal) matrix.transpose()(row, column) += sums[task][mode];
       }
     }
     if (invert_coarse_matrix(stream_.device(), matrix))

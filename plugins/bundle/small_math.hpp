@@ -4,9 +4,10 @@
 
 // Vectors and symmetric matrices of a fixed size, laid out for a GPU's registers and wide loads.
 
-#define EPILOOM_FOR(index, count)                       \
-  EPILOOM_UNROLL for (int index = 0; (index) < (count); \
-                      ++(index))  // NOLINT(bugprone-macro-parentheses)
+/// A loop that is unrolled on the GPU.
+// NOLINTBEGIN(bugprone-macro-parentheses)
+#define EPILOOM_FOR(index, count) EPILOOM_UNROLL for (int index = 0; index < (count); ++index)
+// NOLINTEND(bugprone-macro-parentheses)
 
 namespace epiloom::bundle {
 
