@@ -73,12 +73,14 @@ struct SweepOptions {
   }
 
   FilterRules filter_rules() const {
-    const float odds = VisibilityOdds(ncc_sigma)(float(1 - filter_min_ncc));
+    // COLMAP takes the density of that NCC, against 0.5 for a hidden source, as the probability.
+    const float min_probability =
+        min(VisibilityOdds(ncc_sigma)(float(1 - filter_min_ncc)) / 2, 1.F);
     return {.min_sources = filter ? filter_min_num_consistent : 0,
             .max_reprojection_error_px =
                 geom_consistency ? float(filter_geom_consistency_max_cost) : INFINITY,
             .max_triangulation_cosine = float(std::cos(radians(filter_min_triangulation_angle))),
-            .min_selection = static_cast<int>(std::ceil(255 * odds / (1 + odds)))};
+            .min_selection = static_cast<int>(std::ceil(255 * min_probability))};
   }
 
   /// All x, then all y.
