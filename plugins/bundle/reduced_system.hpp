@@ -67,17 +67,18 @@ class ReducedSystem {
 
  private:
   LinearSolver choose_solver() const {
-    if (options_.solver != LinearSolver::automatic) {
-      if (options_.solver == LinearSolver::implicit ||
-          (structure_.pairs_fit(INFINITY) &&
-           (options_.solver != LinearSolver::dense || layout_.unknown_count() <= kMostForcedDense)))
-        return options_.solver;
+    using enum LinearSolver;
+    const LinearSolver wanted = options_.solver;
+    if (wanted == automatic) {
+      if (!structure_.pairs_fit(kMostPairsPerObservation)) return implicit;
+      return layout_.unknown_count() <= kMostDense ? dense : explicit_matrix;
+    }
+    const bool too_many_pairs = wanted != implicit && !structure_.pairs_fit(INFINITY);
+    const bool too_many_unknowns = wanted == dense && layout_.unknown_count() > kMostForcedDense;
+    if (too_many_pairs || too_many_unknowns) {
       throw InputError("the problem is too large for this linear_solver; use auto");
     }
-    // A pair costs about as much as an observation does in three implicit products.
-    if (!structure_.pairs_fit(kMostPairsPerObservation)) return LinearSolver::implicit;
-    return layout_.unknown_count() <= kMostDense ? LinearSolver::dense
-                                                 : LinearSolver::explicit_matrix;
+    return wanted;
   }
 
   PcgVectors<N> vectors() const {
