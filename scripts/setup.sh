@@ -22,7 +22,7 @@ install_packages() {
 install_build_packages() {
   install_packages g++ cmake ninja-build ccache pkg-config patchelf xz-utils \
     libeigen3-dev libfmt-dev nlohmann-json3-dev libtbb-dev libxxhash-dev libcli11-dev \
-    libjpeg-dev libpng-dev libtiff-dev libexif-dev libbz2-dev libceres-dev \
+    libjpeg-dev libpng-dev libtiff-dev libexif-dev libbz2-dev libceres-dev libhwy-dev \
     catch2 librapidcheck-dev
 }
 

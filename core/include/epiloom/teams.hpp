@@ -19,6 +19,15 @@ struct Team {
       value += __shfl_xor_sync(~0U, value, distance);
     return value;
   }
+  __device__ static unsigned least(unsigned value) {
+#if __CUDA_ARCH__ >= 800
+    return __reduce_min_sync(~0U, value);
+#else
+    for (int distance = kSize / 2; distance > 0; distance /= 2)
+      value = min(value, __shfl_xor_sync(~0U, value, distance));
+    return value;
+#endif
+  }
   __device__ static void share_writes() { __syncwarp(); }
 #else
   static constexpr int kSize = 1;
@@ -27,6 +36,7 @@ struct Team {
   static Number sum(Number value) {
     return value;
   }
+  static unsigned least(unsigned value) { return value; }
   static void share_writes() {}
 #endif
 };
