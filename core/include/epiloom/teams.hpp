@@ -28,6 +28,8 @@ struct Team {
     return value;
 #endif
   }
+  /// A bit for each thread that passes true.
+  __device__ static unsigned vote(bool yes) { return __ballot_sync(~0U, yes); }
   __device__ static void share_writes() { __syncwarp(); }
 #else
   static constexpr int kSize = 1;
@@ -37,6 +39,7 @@ struct Team {
     return value;
   }
   static unsigned least(unsigned value) { return value; }
+  static unsigned vote(bool yes) { return yes ? 1 : 0; }
   static void share_writes() {}
 #endif
 };

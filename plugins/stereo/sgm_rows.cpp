@@ -1,0 +1,257 @@
+#include "sgm_rows.hpp"
+
+#include <algorithm>
+#include <array>
+
+// Highway compiles this file once for each instruction set.
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "sgm_rows.cpp"
+#include <hwy/foreach_target.h>
+// After foreach_target.h:
+#include <hwy/highway.h>
+
+HWY_BEFORE_NAMESPACE();
+namespace epiloom::stereo::HWY_NAMESPACE {
+
+namespace hn = hwy::HWY_NAMESPACE;
+using Byte = std::uint8_t;
+using Total = std::uint16_t;
+constexpr hn::CappedTag<Byte, kSpanMultiple> kBytes;
+constexpr hn::Repartition<Total, decltype(kBytes)> kTotals;
+using Bytes = hn::Vec<decltype(kBytes)>;
+
+/// The cost of the disparities that fill up the span; sums saturate there.
+constexpr Byte kFiller = 255;
+constexpr Byte kOutsideNibble = 0x80;
+
+/// Row n has the Hamming distances from nibble n to all sixteen.
+alignas(16) constexpr auto kDistances = [] {
+  std::array<std::array<Byte, 16>, 16> table{};
+  for (unsigned a = 0; a < 16; ++a)
+    for (unsigned b = 0; b < 16; ++b) table[a][b] = std::popcount(a ^ b);
+  return table;
+}();
+
+template <class Tag>
+HWY_INLINE hn::TFromD<Tag> least_lane(Tag tag, hn::Vec<Tag> values) {
+  if constexpr (HWY_HAVE_SCALABLE != 0 || hn::MaxLanes(Tag()) * sizeof(hn::TFromD<Tag>) <= 16) {
+    return hn::GetLane(hn::MinOfLanes(tag, values));
+  } else {
+    const hn::Half<Tag> half;
+    return least_lane(half, hn::Min(hn::LowerHalf(half, values), hn::UpperHalf(half, values)));
+  }
+}
+
+void split_into_nibbles(const RowContext& context, int y) {
+  const int width = context.problem.images.width();
+  const int length = context.nibbles.width;
+  const int column_at_zero = width - 1 - context.problem.range().first;
+  const int begin = std::clamp(column_at_zero - width + 1, 0, length);
+  const int end = std::clamp(column_at_zero + 1, 0, length);
+  const std::uint32_t* HWY_RESTRICT right = &context.problem.images.right(0, y);
+  for (int nibble = 0; nibble < kNibbles; ++nibble) {
+    Byte* HWY_RESTRICT row = &context.nibbles(0, y * kNibbles + nibble);
+    std::fill_n(row, length, kOutsideNibble);
+    for (int i = begin; i < end; ++i) row[i] = right[column_at_zero - i] >> (4 * nibble) & 0xFU;
+  }
+}
+
+void find_census_costs(const RowContext& context, Stretch stretch, Byte* census) {
+  const int span = context.span;
+  const int count = context.problem.range().count;
+  const std::ptrdiff_t pitch = context.nibbles.width;
+  const std::uint32_t* left = &context.problem.images.left(stretch.x, stretch.y);
+  const Byte* right =
+      &context.nibbles(context.problem.images.width() - 1 - stretch.x, stretch.y * kNibbles);
+  const auto is_outside = hn::Set(kBytes, kOutsideNibble);
+  for (int pixel = 0; pixel < stretch.pixels; ++pixel, census += span, --right) {
+    const std::uint32_t word = left[pixel];
+    for (int i = 0; i < span; i += int(hn::Lanes(kBytes))) {
+      auto cost = hn::IfThenElseZero(hn::Eq(hn::LoadU(kBytes, right + i), is_outside),
+                                     hn::Set(kBytes, kOutsideCost));
+      HWY_UNROLL(8)
+      for (int nibble = 0; nibble < kNibbles; ++nibble) {
+        const auto table = hn::LoadDup128(kBytes, kDistances[word >> (4 * nibble) & 0xFU].data());
+        cost = hn::Add(cost, hn::TableLookupBytesOr0(table, hn::LoadU(kBytes, right + nibble * pitch + i)));
+      }
+      hn::Store(cost, kBytes, census + i);
+    }
+    if (count < span) std::fill(census + count, census + span, kFiller);
+  }
+}
+
+/// One step of one path.
+class Stepper {
+ public:
+  explicit Stepper(const RowContext& context)
+      : span_(context.span),
+        step_penalty_(static_cast<Byte>(context.problem.step_penalty)),
+        jump_penalty_(context.problem.jump_penalty) {}
+
+  HWY_INLINE void start(const Byte* census, PathCosts after) const {
+    std::copy_n(census, span_, after.costs);
+    *after.least = *std::min_element(census, census + span_);
+  }
+
+  /// Reads a byte on either side of `before`'s costs, and ignores both.
+  HWY_INLINE void advance(const Byte* census, PathCosts before, PathCosts after, int grey,
+                          int grey_before) const {
+    const int lanes = static_cast<int>(hn::Lanes(kBytes));
+    const Bytes filler = hn::Set(kBytes, kFiller);
+    const Bytes step = hn::Set(kBytes, step_penalty_);
+    const Bytes jump = hn::Set(kBytes, static_cast<Byte>(jump_penalty_.between(grey, grey_before)));
+    const Bytes least_before = hn::Set(kBytes, *before.least);
+    Bytes least = filler;
+    Bytes no_lower = hn::IfThenElseZero(hn::FirstN(kBytes, 1), filler);
+    const auto at = [&](int i, Bytes upper) HWY_ATTR {
+      const Bytes lower = hn::Or(hn::LoadU(kBytes, before.costs + i - 1), no_lower);
+      const Bytes stepped = hn::SaturatedAdd(hn::Min(lower, upper), step);
+      const Bytes near = hn::Min(hn::Load(kBytes, before.costs + i), stepped);
+      const Bytes message = hn::Min(hn::Sub(near, least_before), jump);
+      const Bytes cost = hn::SaturatedAdd(message, hn::Load(kBytes, census + i));
+      hn::Store(cost, kBytes, after.costs + i);
+      least = hn::Min(least, cost);
+      no_lower = hn::Zero(kBytes);
+    };
+    const int last = span_ - lanes;
+    for (int i = 0; i < last; i += lanes) at(i, hn::LoadU(kBytes, before.costs + i + 1));
+    at(last, hn::IfThenElse(hn::FirstN(kBytes, lanes - 1),
+                            hn::LoadU(kBytes, before.costs + last + 1), filler));
+    *after.least = least_lane(kBytes, least);
+  }
+
+ private:
+  int span_;
+  Byte step_penalty_;
+  EdgeAware jump_penalty_;
+};
+
+void advance_paths(const RowContext& context, Stretch stretch, Direction direction,
+                   const Byte* census, PathCosts before, PathCosts after) {
+  const Stepper stepper(context);
+  const int span = context.span;
+  const DescriptorView& images = context.problem.images;
+  const Byte* grey = &images.grey(stretch.x, stretch.y);
+  const Byte* grey_before = &images.grey(stretch.x - direction.dx, stretch.y - direction.dy);
+  for (int pixel = 0; pixel < stretch.pixels; ++pixel, census += span) {
+    if (before.costs == nullptr) {
+      stepper.start(census, after.from(pixel, span));
+    } else {
+      stepper.advance(census, before.from(pixel, span), after.from(pixel, span), grey[pixel],
+                      grey_before[pixel]);
+    }
+  }
+}
+
+void walk_row(const RowContext& context, int y, const Byte* census, PathCosts rightward,
+              PathCosts leftward) {
+  const Stepper stepper(context);
+  const int span = context.span;
+  const int last = context.problem.images.width() - 1;
+  const Byte* grey = &context.problem.images.grey(0, y);
+  const auto census_at = [&](int x) { return census + std::ptrdiff_t{x} * span; };
+  stepper.start(census_at(0), rightward);
+  stepper.start(census_at(last), leftward.from(last, span));
+  for (int x = 1, back = last - 1; x <= last; ++x, --back) {  // Two chains hide each other's waits.
+    stepper.advance(census_at(x), rightward.from(x - 1, span), rightward.from(x, span), grey[x],
+                    grey[x - 1]);
+    stepper.advance(census_at(back), leftward.from(back + 1, span), leftward.from(back, span),
+                    grey[back], grey[back + 1]);
+  }
+}
+
+template <int kPaths>
+void choose_among(const RowContext& context, int y, const Byte* census,
+                  std::array<const Byte*, kPaths> paths) {
+  const WinnerSink winners = context.problem.winners;
+  const int count = winners.range.count;
+  const int lanes = static_cast<int>(hn::Lanes(kTotals));
+  const int span = context.span;
+  const auto none = hn::Set(kTotals, kHighestCost);
+  const auto widened = [](const Byte* bytes) HWY_ATTR {
+    return hn::PromoteTo(kTotals, hn::Load(hn::Rebind<Byte, decltype(kTotals)>(), bytes));
+  };
+  // Each pass takes several pixels, so that their long reductions overlap.
+  constexpr int kPixels = 4;
+  alignas(kSpanMultiple) std::array<std::array<Total, DisparityRange::kMaxCount>, kPixels> totals;
+  std::array<Total, kPixels> least{};
+  std::array<int, kPixels> best{};
+  for (int first = 0; first < winners.fine.width; first += kPixels) {
+    const int pixels = std::min(kPixels, winners.fine.width - first);
+    for (int pixel = 0; pixel < pixels; ++pixel) {
+      const std::ptrdiff_t offset = std::ptrdiff_t{first + pixel} * span;
+      auto lowest = none;
+      for (int i = 0; i < count; i += lanes) {
+        auto total = hn::Mul(widened(census + offset + i), hn::Set(kTotals, Total(1 - kPaths)));
+        for (const Byte* path : paths) total = hn::Add(total, widened(path + offset + i));
+        if (i + lanes > count) total = hn::IfThenElse(hn::FirstN(kTotals, count - i), total, none);
+        hn::Store(total, kTotals, &totals[pixel][i]);
+        lowest = hn::Min(lowest, total);
+      }
+      least[pixel] = least_lane(kTotals, lowest);
+    }
+    const auto least_where = [&](int pixel, const auto& value_of) HWY_ATTR {
+      auto lowest = none;
+      auto indices = hn::Iota(kTotals, 0);
+      for (int i = 0; i < count; i += lanes, indices = hn::Add(indices, hn::Set(kTotals, lanes)))
+        lowest = hn::Min(lowest, value_of(hn::Load(kTotals, &totals[pixel][i]), indices));
+      return least_lane(kTotals, lowest);
+    };
+    for (int pixel = 0; pixel < pixels; ++pixel) {
+      best[pixel] = least_where(pixel, [&](auto total, auto indices) HWY_ATTR {
+        return hn::IfThenElse(hn::Eq(total, hn::Set(kTotals, least[pixel])), indices, none);
+      });
+    }
+    for (int pixel = 0; pixel < pixels; ++pixel) {
+      const int index = best[pixel];
+      const int rival = least_where(pixel, [&](auto total, auto indices) HWY_ATTR {
+        const auto from_below = hn::Sub(indices, hn::Set(kTotals, Total(index - 1)));
+        return hn::IfThenElse(hn::Lt(from_below, hn::Set(kTotals, 3)), none, total);
+      });
+      const int offset = tip_offset(totals[pixel][std::max(index - 1, 0)], least[pixel],
+                                    totals[pixel][std::min(index + 1, count - 1)]);
+      winners.take(first + pixel, y, {match_key(least[pixel], index), rival, offset});
+    }
+  }
+}
+
+void choose_winners(const RowContext& context, int y, const Byte* census,
+                    std::span<const Byte* const> p) {
+  p.size() == 4
+      ? choose_among<4>(context, y, census, {p[0], p[1], p[2], p[3]})
+      : choose_among<8>(context, y, census, {p[0], p[1], p[2], p[3], p[4], p[5], p[6], p[7]});
+}
+
+}  // namespace epiloom::stereo::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace epiloom::stereo {
+
+HWY_EXPORT(split_into_nibbles);
+HWY_EXPORT(find_census_costs);
+HWY_EXPORT(advance_paths);
+HWY_EXPORT(walk_row);
+HWY_EXPORT(choose_winners);
+
+void split_into_nibbles(const RowContext& context, int y) {
+  HWY_DYNAMIC_DISPATCH(split_into_nibbles)(context, y);
+}
+void find_census_costs(const RowContext& context, Stretch stretch, std::uint8_t* census) {
+  HWY_DYNAMIC_DISPATCH(find_census_costs)(context, stretch, census);
+}
+void advance_paths(const RowContext& context, Stretch stretch, Direction direction,
+                   const std::uint8_t* census, PathCosts before, PathCosts after) {
+  HWY_DYNAMIC_DISPATCH(advance_paths)(context, stretch, direction, census, before, after);
+}
+void walk_row(const RowContext& context, int y, const std::uint8_t* census, PathCosts rightward,
+              PathCosts leftward) {
+  HWY_DYNAMIC_DISPATCH(walk_row)(context, y, census, rightward, leftward);
+}
+void choose_winners(const RowContext& context, int y, const std::uint8_t* census,
+                    std::span<const std::uint8_t* const> paths) {
+  HWY_DYNAMIC_DISPATCH(choose_winners)(context, y, census, paths);
+}
+
+}  // namespace epiloom::stereo
+#endif
