@@ -9,7 +9,7 @@ namespace {
 std::string format_seconds(const Json& seconds) {
   if (seconds.is_null()) return "never";
   const double value = seconds;
-  return value < 0.9995 ? fmt::format("{:.3g} ms", 1000 * value) : fmt::format("{:.2f} s", value);
+  return value < 0.9995 ? fmt::format("{:.4g} ms", 1000 * value) : fmt::format("{:.2f} s", value);
 }
 
 /// The median, and half of the range as a share of it.
@@ -23,6 +23,7 @@ std::string format_spread(const Json& spread) {
 /// What to show of an alternative, by the names of the table's columns.
 Json cells_of(const std::string& name, const Json& result) {
   Json cells{{"alternative", name}, {"type", result["type"]}, {"device", result["device"]}};
+  if (result.contains("data")) cells["data"] = result["data"];
   if (result.contains("error")) return cells;
   cells["time"] = format_spread(result["seconds"]);
   cells["GPU memory"] = format_bytes(result["peak_device_bytes"]);

@@ -16,6 +16,7 @@ add_library(epiloom_core SHARED
   src/bench/bench.cpp
   src/bench/config.cpp
   src/bench/lone_stage.cpp
+  src/bench/placed_run.cpp
   src/bundle/adjuster.cpp
   src/bundle/gauge.cpp
   src/bundle/outliers.cpp
@@ -42,6 +43,10 @@ add_library(epiloom_core SHARED
   src/pipeline_run.cpp
   src/radix_sort.cpp
   src/registry.cpp
+  src/stereo/matcher.cpp
+  src/stereo/range_estimate.cpp
+  src/stereo/tally.cpp
+  $<$<BOOL:${EPILOOM_WITH_CUDA}>:src/stereo/kernels.cu>
   $<IF:$<BOOL:${EPILOOM_WITH_CUDA}>,src/gpu.cu,src/no_gpu.cpp>)
 add_library(epiloom::core ALIAS epiloom_core)
 set_target_properties(epiloom_core PROPERTIES OUTPUT_NAME epiloom)

@@ -71,6 +71,18 @@ std::byte* allocate_on_host(std::size_t bytes) {
   return static_cast<std::byte*>(data);
 }
 
+/// Gives `buffer` its memory, which the meter counts until `release` has been called on it.
+template <class Release>
+void adopt(Buffer& buffer, std::byte* data, const std::shared_ptr<MemoryMeter>& meter,
+           const Release& release) {
+  const auto bytes = static_cast<std::ptrdiff_t>(buffer.size_bytes());
+  buffer.data.reset(data, [meter, memory = buffer.memory, bytes, release](std::byte* owned) {
+    meter->add(memory, -bytes);
+    release(owned);
+  });
+  meter->add(buffer.memory, bytes);
+}
+
 ByteSink copy_to(std::byte* destination) {
   return [destination](std::span<const std::byte> bytes) mutable {
     destination = std::ranges::copy(bytes, destination).out;
@@ -175,13 +187,34 @@ Buffer Stream::allocate(Shape shape, std::size_t element_bytes, Memory memory) c
   const std::size_t bytes = buffer.size_bytes();
   if (bytes == 0) return buffer;
   const std::shared_ptr<GpuQueue> queue = memory == Memory::device ? queue_ : nullptr;
-  buffer.data.reset(queue ? queue->allocate(bytes) : allocate_on_host(bytes),
-                    [queue, meter = meter_, memory, bytes](std::byte* data) {
-                      meter->add(memory, -static_cast<std::ptrdiff_t>(bytes));
-                      queue ? queue->free(data) : std::free(data);
-                    });
-  meter_->add(memory, static_cast<std::ptrdiff_t>(bytes));
+  adopt(buffer, queue ? queue->allocate(bytes) : allocate_on_host(bytes), meter_,
+        [queue](std::byte* data) { queue ? queue->free(data) : std::free(data); });
   return buffer;
+}
+
+Buffer Stream::allocate_pinned(Shape shape, std::size_t element_bytes) const {
+  Buffer buffer{nullptr, shape, element_bytes, Memory::host};
+  if (!queue_ || buffer.size_bytes() == 0) return allocate(shape, element_bytes, Memory::host);
+  adopt(buffer, queue_->allocate_pinned(buffer.size_bytes()), meter_,
+        [queue = queue_](std::byte* data) { queue->free_pinned(data); });
+  return buffer;
+}
+
+void Stream::copy(const Buffer& from, const Buffer& to) const {
+  if (from.size_bytes() != to.size_bytes()) throw std::logic_error("the buffers differ in size");
+  if (from.size_bytes() == 0) return;
+  if (queue_) return queue_->copy(from.bytes(), to.data.get());
+  if (from.memory == Memory::device || to.memory == Memory::device) {
+    throw std::logic_error("copying to or from a GPU needs a CUDA stream");
+  }
+  std::ranges::copy(from.bytes(), to.data.get());
+}
+
+void Stream::fill(const Buffer& buffer, std::uint8_t byte) const {
+  if (buffer.size_bytes() == 0) return;
+  if (buffer.memory != memory()) throw std::logic_error("the buffer is not in the stream's memory");
+  queue_ ? queue_->fill(buffer.bytes(), byte)
+         : void(std::memset(buffer.data.get(), byte, buffer.size_bytes()));
 }
 
 Buffer Stream::move(const Buffer& buffer, Memory memory) const {

@@ -98,6 +98,24 @@ class CudaQueue final : public GpuQueue {
   }
   void free(std::byte* data) noexcept override { cudaFreeAsync(data, stream_); }
 
+  std::byte* allocate_pinned(std::size_t bytes) override {
+    void* data = nullptr;
+    check_cuda(cudaMallocHost(&data, bytes), "pinning memory");
+    return static_cast<std::byte*>(data);
+  }
+  void free_pinned(std::byte* data) noexcept override {
+    cudaStreamSynchronize(stream_);
+    cudaFreeHost(data);
+  }
+
+  void copy(std::span<const std::byte> from, std::byte* to) override {
+    check_cuda(cudaMemcpyAsync(to, from.data(), from.size(), cudaMemcpyDefault, stream_),
+               "copying on the GPU's stream");
+  }
+  void fill(std::span<std::byte> bytes, std::uint8_t byte) override {
+    check_cuda(cudaMemsetAsync(bytes.data(), byte, bytes.size(), stream_), "filling GPU memory");
+  }
+
   void upload(std::span<const std::byte> from, std::byte* to, const Device& threads) override {
     if (from.size() > 2 * UploadRing::kHalfBytes &&
         gpu_->ring().try_upload(from, to, stream_, threads))
@@ -109,7 +127,7 @@ class CudaQueue final : public GpuQueue {
   // Through pinned memory of its own: the driver would serialise the copies of all threads.
   void download(std::span<const std::byte> from, std::size_t element_bytes,
                 const ByteSink& sink) override {
-    if (staging_ == nullptr) check_cuda(cudaMallocHost(&staging_, kStagingBytes), "pinning memory");
+    if (staging_ == nullptr) staging_ = allocate_pinned(kStagingBytes);
     const std::size_t piece_bytes = kStagingBytes - kStagingBytes % element_bytes;
     for (std::size_t done = 0; done < from.size(); done += piece_bytes) {
       const std::size_t bytes = std::min(piece_bytes, from.size() - done);
@@ -117,7 +135,7 @@ class CudaQueue final : public GpuQueue {
           cudaMemcpyAsync(staging_, from.data() + done, bytes, cudaMemcpyDeviceToHost, stream_),
           "copying from the GPU");
       synchronize();
-      sink({static_cast<const std::byte*>(staging_), bytes});
+      sink({staging_, bytes});
     }
   }
 
@@ -160,7 +178,7 @@ class CudaQueue final : public GpuQueue {
 
   std::shared_ptr<CudaGpu> gpu_;
   cudaStream_t stream_ = nullptr;
-  void* staging_ = nullptr;
+  std::byte* staging_ = nullptr;
 };
 
 std::shared_ptr<GpuQueue> CudaGpu::create_queue() {

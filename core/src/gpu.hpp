@@ -16,6 +16,10 @@ class GpuQueue {
   virtual CUstream_st* handle() const = 0;
   virtual std::byte* allocate(std::size_t bytes) = 0;
   virtual void free(std::byte* data) noexcept = 0;
+  virtual std::byte* allocate_pinned(std::size_t bytes) = 0;
+  virtual void free_pinned(std::byte* data) noexcept = 0;
+  virtual void copy(std::span<const std::byte> from, std::byte* to) = 0;
+  virtual void fill(std::span<std::byte> bytes, std::uint8_t byte) = 0;
   /// `from` may be reused on return.
   virtual void upload(std::span<const std::byte> from, std::byte* to, const Device& threads) = 0;
   virtual void download(std::span<const std::byte> from, std::size_t element_bytes,

@@ -55,9 +55,7 @@ Ports DepthFusion::plan(Planner& planner, const Ports& inputs) const {
   const auto& scene = port<Scene>(inputs, "scene");
   const auto& depth = port<DepthMaps>(inputs, "depth");
   require_pinholes(*scene.model);
-  if (depth.maps.size() != scene.photos.size()) {
-    throw InputError("the depth maps belong to another scene");
-  }
+  depth.require_one_per_view(*scene.model);
   return {{"cloud", plan_cloud(planner, scene, depth)}};
 }
 

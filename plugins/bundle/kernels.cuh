@@ -21,7 +21,7 @@ struct CudaBlock<bundle::StartPcg<N>> : SmallBlock {};
 
 using namespace epiloom::bundle;
 
-#define BUNDLE_ITEM_KERNEL(...) EPILOOM_CUDA_TEAM_KERNEL(EachItem<__VA_ARGS__>)
+#define BUNDLE_ITEM_KERNEL(...) EPILOOM_CUDA_TEAM_KERNEL(epiloom::EachItem<__VA_ARGS__>)
 
 /// All that `SchurModel<Jacobians>` launches, except for `StoreJacobians`.
 #define BUNDLE_MODEL_KERNELS(Jacobians, N)                        \

@@ -1,7 +1,8 @@
 #pragma once
 
 #include "epiloom/bundle_solver.hpp"
-#include "items.hpp"
+#include "epiloom/items.hpp"
+#include "index.hpp"
 
 // The heavy kernels know only images, each with a vector of slots: its rotation (3), its centre
 // (3), its intrinsics, and in the last three its velocity. The unknowns are groups, with vectors of

@@ -1,7 +1,8 @@
 #pragma once
 
 #include "epiloom/bundle_solver.hpp"
-#include "items.hpp"
+#include "epiloom/items.hpp"
+#include "index.hpp"
 
 // Who sees what, sorted and indexed on the device. Points are renumbered, long tracks first, and
 // observations follow their points.

@@ -15,9 +15,10 @@ bool exif_turns_image(std::string_view exif);
 Decoded decode_jpeg(const Stream& stream, std::string_view content, unsigned shrink_factor);
 Decoded decode_png(const Stream& stream, std::string_view content);
 Decoded decode_tiff(const Stream& stream, std::string_view content);
+DeepPhoto decode_deep_png(const Stream& stream, std::string_view content);
+DeepPhoto decode_deep_tiff(const Stream& stream, std::string_view content);
 
 std::string encode_jpeg(const Photo& photo);
-std::string encode_png(const Photo& photo);
 std::string encode_tiff(const Photo& photo);
 
 }  // namespace epiloom::io

@@ -184,9 +184,7 @@ class WriteDepth final : public Stage {
   Ports plan(Planner& planner, const Ports& inputs) const override {
     const Model& model = *port<Scene>(inputs, "scene").model;
     const auto& depth = port<DepthMaps>(inputs, "depth");
-    if (depth.maps.size() != model.views.size()) {
-      throw InputError("the depth maps belong to another scene");
-    }
+    depth.require_one_per_view(model);
     if ((options_.write_selection_probabilities || options_.write_consistency_graph) &&
         depth.source_use.empty()) {
       throw InputError(

@@ -61,6 +61,7 @@ Decoded decode_jpeg(const Stream& stream, std::string_view content, unsigned shr
     const std::string_view block(reinterpret_cast<const char*>(marker->data), marker->data_length);
     decoded.info.has_turning_tag |= block.starts_with("Exif") && exif_turns_image(block);
   }
+  decoded.info.is_grey = jpeg.jpeg_color_space == JCS_GRAYSCALE;
   jpeg.out_color_space = JCS_EXT_RGBX;
   jpeg.scale_denom = shrink_factor;
   jpeg_start_decompress(&jpeg);

@@ -8,11 +8,16 @@
 namespace epiloom::io {
 namespace {
 
+bool is_png(std::string_view content) { return content.starts_with("\x89PNG"); }
+bool is_tiff(std::string_view content) {
+  return content.starts_with("II") || content.starts_with("MM");
+}
+
 Decoded decode(const Stream& stream, std::string_view content, unsigned jpeg_shrink_factor) {
   if (content.empty()) throw InputError("the file is empty");
   if (content.starts_with("\xFF\xD8")) return decode_jpeg(stream, content, jpeg_shrink_factor);
-  if (content.starts_with("\x89PNG")) return decode_png(stream, content);
-  if (content.starts_with("II") || content.starts_with("MM")) return decode_tiff(stream, content);
+  if (is_png(content)) return decode_png(stream, content);
+  if (is_tiff(content)) return decode_tiff(stream, content);
   throw InputError("it is not a JPEG, PNG or TIFF file");
 }
 
@@ -35,13 +40,18 @@ PhotoInfo check_photo(const Stream& stream, std::string_view content) {
   return decode(stream, content, 8).info;
 }
 
+DeepPhoto decode_deep_photo(const Stream& stream, std::string_view content) {
+  if (is_png(content)) return decode_deep_png(stream, content);
+  return is_tiff(content) ? decode_deep_tiff(stream, content) : DeepPhoto();
+}
+
 std::string encode_photo(const Photo& photo, const fs::path& name) {
   const auto has_extension = [extension = name.extension()](const char* wanted) {
     return strcasecmp(extension.c_str(), wanted) == 0;
   };
   if (has_extension(".jpg") || has_extension(".jpeg")) return encode_jpeg(photo);
   if (has_extension(".tif") || has_extension(".tiff")) return encode_tiff(photo);
-  return encode_png(photo);
+  return encode_png(photo.buffer());
 }
 
 }  // namespace epiloom::io

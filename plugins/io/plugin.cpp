@@ -6,4 +6,6 @@ EPILOOM_PLUGIN(registrar) {
   epiloom::io::register_depth_stages(registrar);
   epiloom::io::register_write_cloud(registrar);
   epiloom::io::register_bundle_stages(registrar);
+  epiloom::io::register_read_stereo(registrar);
+  epiloom::io::register_write_disparity(registrar);
 }

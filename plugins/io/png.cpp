@@ -26,38 +26,64 @@ void write_to_memory(png_structp png, png_bytep from, std::size_t bytes) {
       ->append(reinterpret_cast<const char*>(from), bytes);
 }
 
-std::vector<png_bytep> rows_of(const Photo& photo) {
-  std::vector<png_bytep> rows(photo.height());
-  for (int y = 0; y < photo.height(); ++y) {
-    rows[y] = reinterpret_cast<png_bytep>(&photo.writable()(0, y));
+std::vector<png_bytep> rows_of(const Buffer& pixels) {
+  std::vector<png_bytep> rows(pixels.shape.height);
+  for (std::size_t y = 0; y < rows.size(); ++y) {
+    rows[y] = reinterpret_cast<png_bytep>(pixels.data.get()) +
+              y * pixels.shape.width * pixels.element_bytes;
   }
   return rows;
 }
 
+struct PngReader {
+  PngReader() = default;
+  PngReader(const PngReader&) = delete;
+  PngReader& operator=(const PngReader&) = delete;
+  ~PngReader() { png_destroy_read_struct(&png, &info, nullptr); }
+
+  Shape read_header(std::string_view content) {
+    rest = content;
+    png_set_read_fn(png, &rest, read_from_memory);
+    png_read_info(png, info);
+    return checked_shape(png_get_image_width(png, info), png_get_image_height(png, info));
+  }
+  void read_pixels(const Buffer& pixels) const {
+    png_set_interlace_handling(png);
+    png_read_update_info(png, info);
+    png_read_image(png, rows_of(pixels).data());
+    png_read_end(png, info);
+  }
+
+  png_structp png =
+      png_create_read_struct(PNG_LIBPNG_VER_STRING, nullptr, throw_message, ignore_warning);
+  png_infop info = png_create_info_struct(png);
+  std::string_view rest;
+};
+
 }  // namespace
 
-Decoded decode_png(const Stream& stream, std::string_view content) {
-  struct Reader {
-    png_structp png =
-        png_create_read_struct(PNG_LIBPNG_VER_STRING, nullptr, throw_message, ignore_warning);
-    png_infop info = png_create_info_struct(png);
-    ~Reader() { png_destroy_read_struct(&png, &info, nullptr); }
-  } reader;
-  const auto& [png, info] = reader;
-  png_set_read_fn(png, &content, read_from_memory);
-  png_read_info(png, info);
-  const Shape shape =
-      checked_shape(png_get_image_width(png, info), png_get_image_height(png, info));
+DeepPhoto decode_deep_png(const Stream& stream, std::string_view content) {
+  PngReader reader;
+  const Shape shape = reader.read_header(content);
+  if (png_get_bit_depth(reader.png, reader.info) != 16) return {};
+  const int channels = png_get_channels(reader.png, reader.info);
+  DeepPhoto deep{{stream, {shape.width * channels, shape.height}}, channels};
+  png_set_swap(reader.png);
+  reader.read_pixels(deep.samples.buffer());
+  return deep;
+}
 
+Decoded decode_png(const Stream& stream, std::string_view content) {
+  PngReader reader;
+  const Shape shape = reader.read_header(content);
+  const auto& [png, info, rest] = reader;
+  Decoded decoded{{shape}, Photo(stream, shape)};
+  decoded.info.is_grey = (png_get_color_type(png, info) & PNG_COLOR_MASK_COLOR) == 0;
   png_set_expand(png);
   png_set_scale_16(png);
   png_set_gray_to_rgb(png);
   png_set_filler(png, 0, PNG_FILLER_AFTER);
-  png_set_interlace_handling(png);
-  png_read_update_info(png, info);
-  Decoded decoded{{shape}, Photo(stream, shape)};
-  png_read_image(png, rows_of(decoded.photo).data());
-  png_read_end(png, info);
+  reader.read_pixels(decoded.photo.buffer());
 
   png_bytep exif = nullptr;
   if (png_uint_32 bytes = 0; png_get_eXIf_1(png, info, &bytes, &exif) != 0) {
@@ -67,7 +93,7 @@ Decoded decode_png(const Stream& stream, std::string_view content) {
   return decoded;
 }
 
-std::string encode_png(const Photo& photo) {
+std::string encode_png(const Buffer& pixels) {
   struct Writer {
     png_structp png =
         png_create_write_struct(PNG_LIBPNG_VER_STRING, nullptr, throw_message, ignore_warning);
@@ -77,13 +103,16 @@ std::string encode_png(const Photo& photo) {
   const auto& [png, info] = writer;
   std::string content;
   png_set_write_fn(png, &content, write_to_memory, [](png_structp) {});
-  png_set_IHDR(png, info, photo.width(), photo.height(), 8, PNG_COLOR_TYPE_RGB, PNG_INTERLACE_NONE,
+  const std::size_t bytes = pixels.element_bytes;
+  png_set_IHDR(png, info, pixels.shape.width, pixels.shape.height, bytes == 2 ? 16 : 8,
+               bytes <= 2 ? PNG_COLOR_TYPE_GRAY : PNG_COLOR_TYPE_RGB, PNG_INTERLACE_NONE,
                PNG_COMPRESSION_TYPE_DEFAULT, PNG_FILTER_TYPE_DEFAULT);
   png_set_filter(png, 0, PNG_FILTER_SUB);
   png_set_compression_strategy(png, Z_RLE);  // Photos have no long repeats to search for.
-  std::vector<png_bytep> rows = rows_of(photo);
+  std::vector<png_bytep> rows = rows_of(pixels);
   png_set_rows(png, info, rows.data());
-  png_write_png(png, info, PNG_TRANSFORM_STRIP_FILLER_AFTER, nullptr);
+  png_write_png(png, info,
+                bytes == 4 ? PNG_TRANSFORM_STRIP_FILLER_AFTER : PNG_TRANSFORM_SWAP_ENDIAN, nullptr);
   return content;
 }
 

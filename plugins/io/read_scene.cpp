@@ -1,22 +1,13 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
-#include <sstream>
-
+#include "checked_photo.hpp"
 #include "epiloom/error.hpp"
 #include "model_folder.hpp"
-#include "photo_file.hpp"
 #include "stages.hpp"
 
 namespace epiloom::io {
 namespace {
-
-struct CheckedPhoto {
-  fs::path path;
-  Key content;
-  PhotoInfo info;
-  std::string problem;  ///< Why it cannot be read.
-};
 
 fs::path find_model_folder(const fs::path& workspace) {
   if (!fs::is_directory(workspace))
@@ -26,22 +17,6 @@ fs::path find_model_folder(const fs::path& workspace) {
       workspace.string() +
       ": neither sparse/ nor sparse/0/ holds a COLMAP model (cameras, images and "
       "points3D, all .bin or all .txt); give the folder that holds images/ and sparse/");
-}
-
-CheckedPhoto check(Planner& planner, const fs::path& path) {
-  CheckedPhoto photo{path};
-  try {
-    const Inspection inspection = planner.inspect(path, [&](std::string_view content) {
-      const auto [shape, turned] = check_photo(Stream(planner.device(), Backend::cpu), content);
-      return fmt::format("{} {} {:d}", shape.width, shape.height, turned);
-    });
-    photo.content = inspection.content;
-    auto& [shape, turned] = photo.info;
-    std::istringstream(inspection.summary) >> shape.width >> shape.height >> turned;
-  } catch (const InputError& error) {
-    photo.problem = error.what();
-  }
-  return photo;
 }
 
 std::string size_problem(const CheckedPhoto& photo, const Camera& camera) {
@@ -111,7 +86,7 @@ class ReadScene final : public Stage {
   std::vector<CheckedPhoto> keep_usable_views(Planner& planner, Model& model) const {
     std::vector<CheckedPhoto> photos(model.views.size());
     planner.device().parallel_for(model.view_count(), [&](int view) {
-      photos[view] = check(planner, options_.path / "images" / model.views[view].name);
+      photos[view] = inspect_photo(planner, options_.path / "images" / model.views[view].name);
     });
 
     std::vector<int> kept;

@@ -9,5 +9,7 @@ void register_write_scene(Registrar& registrar);
 void register_depth_stages(Registrar& registrar);
 void register_write_cloud(Registrar& registrar);
 void register_bundle_stages(Registrar& registrar);
+void register_read_stereo(Registrar& registrar);
+void register_write_disparity(Registrar& registrar);
 
 }  // namespace epiloom::io

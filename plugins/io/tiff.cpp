@@ -29,31 +29,68 @@ void declare_alpha_applied(TIFF* tiff) {
   TIFFSetField(tiff, TIFFTAG_EXTRASAMPLES, count, applied.data());
 }
 
+/// A file whose pixels libtiff can read.
+struct TiffReader {
+  explicit TiffReader(std::string_view content) : input(std::string(content)) {
+    if (!tiff) throw InputError("its TIFF directory is damaged or cut off");
+    if (std::array<char, 1024> cause{}; TIFFRGBAImageOK(tiff.get(), cause.data()) == 0) {
+      throw InputError(cause.data());
+    }
+  }
+
+  template <class T = std::uint16_t>
+  T tag(std::uint32_t name) const {
+    T value = 0;
+    TIFFGetFieldDefaulted(tiff.get(), name, &value);
+    return value;
+  }
+  Shape shape() const {
+    return checked_shape(tag<std::uint32_t>(TIFFTAG_IMAGEWIDTH),
+                         tag<std::uint32_t>(TIFFTAG_IMAGELENGTH));
+  }
+
+  std::istringstream input;
+  Tiff tiff = open_tiff<std::istream>(&input);
+};
+
+constexpr const char* kDamagedPixels = "its pixels are damaged or cut off";
+
 }  // namespace
 
 Decoded decode_tiff(const Stream& stream, std::string_view content) {
-  std::istringstream input{std::string(content)};
-  const Tiff tiff = open_tiff<std::istream>(&input);
-  if (!tiff) throw InputError("its TIFF directory is damaged or cut off");
-  if (std::array<char, 1024> cause{}; TIFFRGBAImageOK(tiff.get(), cause.data()) == 0) {
-    throw InputError(cause.data());
-  }
-  std::uint32_t width = 0;
-  std::uint32_t height = 0;
-  std::uint16_t orientation = ORIENTATION_TOPLEFT;
-  TIFFGetField(tiff.get(), TIFFTAG_IMAGEWIDTH, &width);
-  TIFFGetField(tiff.get(), TIFFTAG_IMAGELENGTH, &height);
-  TIFFGetField(tiff.get(), TIFFTAG_ORIENTATION, &orientation);
-  declare_alpha_applied(tiff.get());
-
-  const Shape shape = checked_shape(width, height);
-  Decoded decoded{{shape, orientation != ORIENTATION_TOPLEFT}, Photo(stream, shape)};
+  const TiffReader reader(content);
+  declare_alpha_applied(reader.tiff.get());
+  const Shape shape = reader.shape();
+  const std::uint16_t orientation = reader.tag(TIFFTAG_ORIENTATION);
+  const bool is_grey = reader.tag(TIFFTAG_PHOTOMETRIC) <= PHOTOMETRIC_MINISBLACK;
+  Decoded decoded{{shape, orientation != ORIENTATION_TOPLEFT, is_grey}, Photo(stream, shape)};
   // Asking for the file's own orientation gives the rows as they are stored.
   auto* pixels = reinterpret_cast<std::uint32_t*>(decoded.photo.writable().data);
-  if (TIFFReadRGBAImageOriented(tiff.get(), width, height, pixels, orientation, 1) == 0) {
-    throw InputError("its pixels are damaged or cut off");
+  if (TIFFReadRGBAImageOriented(reader.tiff.get(), shape.width, shape.height, pixels, orientation,
+                                1) == 0) {
+    throw InputError(kDamagedPixels);
   }
   return decoded;
+}
+
+DeepPhoto decode_deep_tiff(const Stream& stream, std::string_view content) {
+  const TiffReader reader(content);
+  TIFF* tiff = reader.tiff.get();
+  const int meaning = reader.tag(TIFFTAG_PHOTOMETRIC);
+  const int channels = reader.tag(TIFFTAG_SAMPLESPERPIXEL);
+  const Shape shape = reader.shape();
+  if (reader.tag(TIFFTAG_BITSPERSAMPLE) != 16 || TIFFIsTiled(tiff) != 0 || channels > 4 ||
+      meaning != (channels < 3 ? PHOTOMETRIC_MINISBLACK : PHOTOMETRIC_RGB) ||
+      TIFFScanlineSize(tiff) != 2 * shape.width * channels) {
+    return {};
+  }
+  DeepPhoto deep{{stream, {shape.width * channels, shape.height}}, channels};
+  for (int y = 0; y < shape.height; ++y) {
+    if (TIFFReadScanline(tiff, &deep.samples.writable()(0, y), y) < 0) {
+      throw InputError(kDamagedPixels);
+    }
+  }
+  return deep;
 }
 
 std::string encode_tiff(const Photo& photo) {

@@ -5,6 +5,7 @@
 #include "epiloom/collections.hpp"
 #include "epiloom/error.hpp"
 #include "stages.hpp"
+#include "stereo_folder.hpp"
 
 namespace epiloom::io {
 namespace {
@@ -15,7 +16,7 @@ bool needs_doubles(Task& task, const Cloud& cloud) {
   constexpr double kFloatStep = 0x1p-23;
   return std::ranges::any_of(cloud.parts, [&](const Cloud::Part& part) {
     const Array<CloudPoint> points = task.get_in_place(part.chunk).points;
-    if (points.empty()) return false;
+    if (points.empty() || part.origin.isZero(0)) return false;  // Then they are floats as it is.
     Buffer first = points.buffer();
     first.shape = {1};
     CloudPoint sample{};
@@ -31,7 +32,7 @@ bool needs_doubles(Task& task, const Cloud& cloud) {
 std::uint64_t count_points(Task& task, const Cloud& cloud) {
   std::uint64_t count = 0;
   for (const Cloud::Part& part : cloud.parts) count += task.get_in_place(part.chunk).points.width();
-  if (count == 0) {
+  if (count == 0 && !cloud.may_be_empty) {
     throw InputError(
         "the cloud is empty: no pixel agrees with enough other views; are the poses right?");
   }
@@ -106,6 +107,20 @@ class WriteCloud final : public Stage {
 
   Ports plan(Planner& planner, const Ports& inputs) const override {
     const auto& cloud = port<Cloud>(inputs, "cloud");
+    std::map<std::string, Cloud> frames;
+    if (cloud.parts.empty() && !cloud.may_be_empty) frames[""] = cloud;
+    for (const Cloud::Part& part : cloud.parts) {
+      frames[part.frame].parts.push_back(part);
+      frames[part.frame].may_be_empty = cloud.may_be_empty;
+    }
+    for (const auto& [name, frame] : frames) {
+      add_files(planner, frame, path_for_frame(options_.path, name));
+    }
+    return {};
+  }
+
+ private:
+  void add_files(Planner& planner, const Cloud& cloud, const fs::path& ply) const {
     Work work{.phase = "write"};
     for (const Cloud::Part& part : cloud.parts) {
       work.needs.push_back(part.chunk);
@@ -117,12 +132,10 @@ class WriteCloud final : public Stage {
       planner.add_file(work, path,
                        [cloud, write](Task& task, OutputFile& file) { write(task, cloud, file); });
     };
-    add(options_.path, write_ply);
-    if (options_.visibility) add(options_.path.string() + ".vis", write_visibility);
-    return {};
+    add(ply, write_ply);
+    if (options_.visibility) add(ply.string() + ".vis", write_visibility);
   }
 
- private:
   Options options_;
 };
 

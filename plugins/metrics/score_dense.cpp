@@ -92,10 +92,9 @@ class ScoreDense final : public Stage {
   Ports plan(Planner& planner, const Ports& inputs) const override {
     const std::shared_ptr<const Model> model = port<Scene>(inputs, "scene").model;
     const auto cloud = std::make_shared<const Cloud>(port<Cloud>(inputs, "cloud"));
-    for (const char* name : {"truth", "depth"}) {
-      if (port<DepthMaps>(inputs, name).maps.size() != model->views.size()) {
-        throw InputError(std::string("the maps of input \"") + name + "\" belong to another scene");
-      }
+    for (const std::string name : {"truth", "depth"}) {
+      with_context("input \"" + name + '"',
+                   [&] { port<DepthMaps>(inputs, name).require_one_per_view(*model); });
     }
     for (int view = 0; view < model->view_count(); ++view) {
       const Pending<DepthMap> truth = port<DepthMaps>(inputs, "truth").maps.at(view);

@@ -4,6 +4,7 @@
 #include <string_view>
 #include <vector>
 
+#include "epiloom/error.hpp"
 #include "epiloom/model.hpp"
 #include "epiloom/work.hpp"
 
@@ -51,6 +52,12 @@ struct DepthMaps {
   std::vector<Pending<SourceUse>> source_use;  ///< In step with `maps`, or empty.
   bool geometric =
       true;  ///< The maps were made to agree with each other, not only with the photos.
+
+  void require_one_per_view(const Model& model) const {
+    if (maps.size() != model.views.size()) {
+      throw InputError("the depth maps belong to another scene");
+    }
+  }
 };
 
 struct CloudPoint {
@@ -74,8 +81,10 @@ struct Cloud {
     Vec3d origin;
     Pending<CloudChunk> chunk;
     std::size_t expected_points = 0;
+    std::string frame;  ///< Parts of different frames of a sequence are separate clouds.
   };
   std::vector<Part> parts;
+  bool may_be_empty = false;  ///< Otherwise, having no points means that the reconstruction failed.
 };
 
 }  // namespace epiloom

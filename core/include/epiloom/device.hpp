@@ -87,6 +87,14 @@ class Stream {
 
   /// Uninitialised. Dropping a buffer is safe while this stream still works on it.
   Buffer allocate(Shape shape, std::size_t element_bytes, Memory memory) const;
+  /// Host memory that a GPU copies to and from directly; on the CPU, plain host memory. Pinning and
+  /// releasing it take milliseconds, so keep it.
+  Buffer allocate_pinned(Shape shape, std::size_t element_bytes) const;
+  /// Queues a copy between buffers of one size in bytes, in any memory. Between pinned and device
+  /// memory it neither stages nor waits: leave a host buffer alone until `synchronize`.
+  void copy(const Buffer& from, const Buffer& to) const;
+  /// Queues setting each byte of a buffer in this stream's memory.
+  void fill(const Buffer& buffer, std::uint8_t byte) const;
   /// `buffer` itself if it is there already. Device memory needs a CUDA stream.
   Buffer move(const Buffer& buffer, Memory memory) const;
   /// Copies from the host into this stream's memory.

@@ -2,7 +2,7 @@
 
 #include "epiloom/options.hpp"
 #include "epiloom/stage.hpp"
-#include "epiloom/stereo_pair.hpp"
+#include "epiloom/stereo_collections.hpp"
 
 namespace epiloom {
 
@@ -24,14 +24,19 @@ struct StereoOptions {
 /// Finds the disparities of a rectified pair.
 class StereoMatcher : public Stage {
  public:
-  static Interface interface() { return {"stereo", {}, {}}; }
-
-  Ports plan(Planner&, const Ports&) const final { return {}; }
-
-  /// Runs on data in memory.
-  DisparityMap run(const Stream& stream, const StereoPair& pair) const {
-    return match(stream, pair, {options_.min_disparity.value_or(0), options_.disparities.value_or(64)});
+  static Interface interface() {
+    return {"stereo", {Port::of<StereoPairs>("pairs")}, {Port::of<DisparityMaps>("disparity")}};
   }
+
+  Ports plan(Planner& planner, const Ports& inputs) const final;
+
+  /// Runs on images in host or device memory; the map is in the stream's. Given `disparities` and
+  /// images in the stream's memory, it neither copies nor waits. Throws `InputError`.
+  DisparityMap run(const Stream& stream, const StereoPair& pair) const;
+  /// The same over this range, whatever the options say.
+  DisparityMap run(const Stream& stream, const StereoPair& pair, DisparityRange range) const;
+  /// The range of the options, or else an estimate, which waits for the stream.
+  DisparityRange range_for(const Stream& stream, const StereoPair& pair) const;
 
  protected:
   explicit StereoMatcher(const StereoOptions& options) : options_(options) {}
@@ -40,6 +45,8 @@ class StereoMatcher : public Stage {
   /// may reach past their width. It need not wait for the stream.
   virtual DisparityMap match(const Stream& stream, const StereoPair& pair,
                              DisparityRange range) const = 0;
+  /// Whether `match` fills `DisparityMap::confidence`.
+  virtual bool gives_confidence() const { return false; }
 
  private:
   StereoOptions options_;

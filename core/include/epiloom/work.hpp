@@ -65,6 +65,7 @@ struct Work {
   std::size_t bytes = 0;      ///< The expected size of its result or file.
   double effort = 1;          ///< Its time relative to the stage's other items.
   bool checkpoint = false;    ///< Keep the result on disk, for a later run to start from.
+  bool only_checks = false;   ///< It judges other results, so a benchmark of them leaves it out.
 };
 
 struct CostSample {
@@ -95,6 +96,7 @@ class Task {
   virtual void count(const std::string& metric, double amount) = 0;
   /// Adds to a solver's convergence curve, which benchmarks read.
   virtual void record_cost(const CostSample& sample) = 0;
+  virtual void note(const std::string& message) = 0;
   virtual void warn(const std::string& message) = 0;
 
   /// What `get` and `get_in_place` are made of.

@@ -22,6 +22,13 @@ struct Contender {
   std::vector<StageStatus> runs;
   std::vector<std::string> warnings;
   std::string error;
+  std::optional<PlacedRun> placed;
+
+  JobStatus run_once(LoneStage& lone, const Device& device) {
+    if (!alternative.placement) return lone.run(*stage, device, backend);
+    if (!placed) placed.emplace(Stream(device, backend), *alternative.placement, lone.results());
+    return placed->run(*stage, lone.inputs());
+  }
 };
 
 Contender enter(const Alternative& alternative, const std::string& id, const Device& device) {
@@ -67,6 +74,9 @@ Json describe(const Contender& contender, std::optional<double> best_cost) {
   Json row{{"type", contender.step.type.name},
            {"device", to_string(contender.backend)},
            {"options", contender.step.options}};
+  if (const auto placement = contender.alternative.placement) {
+    row["data"] = kPlacementNames[static_cast<std::size_t>(*placement)];
+  }
   if (!contender.error.empty()) {
     row["error"] = contender.error;
     return row;
@@ -133,8 +143,8 @@ Json run_bench(const BenchRequest& request, const Registry& registry, const Devi
         if (!contender.stage) {
           contender.stage = registry.create(contender.step.type.name, contender.step.options);
         }
-        const JobStatus status = lone.run(
-            *contender.stage, contender.backend == Backend::cuda ? chosen : cpu, contender.backend);
+        const JobStatus status =
+            contender.run_once(lone, contender.backend == Backend::cuda ? chosen : cpu);
         if (round >= 0) contender.runs.push_back(status.stages.front());
         contender.warnings = status.warnings;
         if (const double seconds = status.stages.front().seconds; seconds > kLongRunSeconds) {

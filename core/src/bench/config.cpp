@@ -35,16 +35,38 @@ std::string required_text(const Json& file, const std::string& key) {
   return file[key];
 }
 
-/// Every key but `device` sets the stage, as `--set` would; the user's own settings come last.
+std::string as_typed(const Json& value) {
+  return value.is_string() ? value.get<std::string>() : value.dump();
+}
+
+/// The file's `set`, and then the user's own settings, which win.
+std::vector<std::string> read_settings(const Json& file, const BenchRequest& request) {
+  const Json set = file.value("set", Json::object());
+  if (!set.is_object()) throw InputError(R"("set" must map each "STAGE.KEY" to a value)");
+  std::vector<std::string> settings;
+  for (const auto& entry : set.items()) {
+    settings.push_back(entry.key() + '=' + as_typed(entry.value()));
+  }
+  settings.insert(settings.end(), request.settings.begin(), request.settings.end());
+  return settings;
+}
+
+/// Every key but `device` and `data` sets the stage, as `--set` would; the other settings come
+/// last.
 Alternative read_alternative(const std::string& name, const Json& described,
                              const std::string& stage, PipelineRequest request,
                              const Registry& registry) {
   if (!described.is_object()) throw InputError("an alternative is a JSON object");
   Alternative alternative{name};
   for (const auto& entry : described.items()) {
-    const Json& value = entry.value();
-    const std::string text = value.is_string() ? value.get<std::string>() : value.dump();
-    if (entry.key() != "device") {
+    const std::string text = as_typed(entry.value());
+    if (entry.key() == "data") {
+      const auto found = std::ranges::find(kPlacementNames, text);
+      if (found == kPlacementNames.end()) {
+        throw InputError(unknown_name("place for data", text, kPlacementNames));
+      }
+      alternative.placement = static_cast<Placement>(found - kPlacementNames.begin());
+    } else if (entry.key() != "device") {
       request.settings.insert(request.settings.begin(),
                               fmt::format("{}.{}={}", stage, entry.key(), text));
     } else if (text == "cpu" || text == "cuda") {
@@ -65,13 +87,13 @@ Config Config::load(const BenchRequest& request, const Registry& registry) {
   const fs::path path = locate_benchmark(request.config);
   const std::string text = read_file(path);
   return with_context(path.filename(), [&] {
-    const Json file = parse_config(text, "benchmark",
-                                   {"pipeline", "stage", "warmups", "repeats", "alternatives"});
+    const Json file = parse_config(
+        text, "benchmark", {"pipeline", "stage", "set", "warmups", "repeats", "alternatives"});
     const Schedule schedule = read_schedule(file, request);
     Config config{required_text(file, "stage"), schedule.warmups, schedule.repeats};
     const PipelineRequest pipeline{
         locate_pipeline(required_text(file, "pipeline"), path.parent_path()), request.input,
-        request.output, request.settings};
+        request.output, read_settings(file, request)};
 
     const Json all = file.value("alternatives", Json());
     if (!all.is_object() || all.empty()) {

@@ -1,12 +1,14 @@
 #pragma once
 
 #include "epiloom/bench.hpp"
+#include "placed_run.hpp"
 
 namespace epiloom::benchmarking {
 
 struct Alternative {
   std::string name;
-  std::optional<Backend> backend;  ///< Without it, the best that the stage and the device have.
+  std::optional<Backend> backend;      ///< Without it, the best that the stage and the device have.
+  std::optional<Placement> placement;  ///< Without it, the engine runs the stage.
   Pipeline pipeline;
 };
 

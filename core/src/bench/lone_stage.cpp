@@ -19,6 +19,7 @@ class MovedTask final : public Task {
   void read(const Buffer& buffer, const ByteSink& sink) override { task_.read(buffer, sink); }
   void count(const std::string& metric, double amount) override { task_.count(metric, amount); }
   void record_cost(const CostSample& sample) override { task_.record_cost(sample); }
+  void note(const std::string& message) override { task_.note(message); }
   void warn(const std::string& message) override { task_.warn(message); }
   Record get_record(ItemId item, std::optional<Memory> memory) override {
     return task_.get_record(item, memory);

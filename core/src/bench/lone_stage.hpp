@@ -29,6 +29,9 @@ class LoneStage {
   /// Runs every work item of `stage`, which must have the interface of the pipeline's own.
   JobStatus run(const Stage& stage, const Device& device, Backend backend);
 
+  const Ports& inputs() const { return inputs_; }
+  const std::vector<Record>& results() const { return results_; }
+
  private:
   std::string id_;
   std::vector<std::unique_ptr<Stage>> upstream_;

@@ -32,6 +32,7 @@ class Scheduler::RunningTask final : public Task {
     const std::scoped_lock lock(scheduler_.mutex_);
     scheduler_.graph_.stages[item_.stage].status.convergence.push_back(sample);
   }
+  void note(const std::string& message) override { scheduler_.reporter_.note(message); }
   void warn(const std::string& message) override { scheduler_.reporter_.warn(message); }
   const Metrics& metrics() const { return metrics_; }
 
@@ -75,7 +76,9 @@ Scheduler::Scheduler(Graph& graph, const Device& device, Journal& journal, Repor
       consumers_[need.index].push_back(index);
       ++unmet_needs_[index];
     }
-    if (unmet_needs_[index] == 0) make_ready(index);
+  }
+  for (int index = 0; index < std::ssize(graph.items); ++index) {
+    if (graph.items[index].to_run && unmet_needs_[index] == 0) make_ready(index);
   }
 }
 
@@ -147,17 +150,19 @@ void Scheduler::execute(int index, Stream& host_stream, Stream& device_stream) {
   cache_.trim(device_stream);
 }
 
-// Items far down the graph go first: they let go of the results before them.
+// Items far down the graph go first: they let go of the results before them. Those at its top go
+// in the order of their first use, so that what all frames share does not wait for them all.
 void Scheduler::make_ready(int index) {
   const Item& item = graph_.items[index];
-  ready_[is_on_gpu(item) ? 1 : 0].emplace(-item.depth, index);
+  const int turn = item.depth == 0 && !consumers_[index].empty() ? consumers_[index][0] : index;
+  ready_[is_on_gpu(item) ? 1 : 0].emplace(-item.depth, turn, index);
 }
 
 std::optional<int> Scheduler::take_next() {
   auto& [for_cpu, for_gpu] = ready_;
   for (auto* ready : {&for_gpu, &for_cpu}) {
     if (ready->empty() || (ready == &for_gpu && running_on_gpu_ == kMaxItemsOnGpu)) continue;
-    const int index = ready->begin()->second;
+    const int index = std::get<2>(*ready->begin());
     const Item& item = graph_.items[index];
     if (item.depth == 0 && running_ > 0 && cache_.is_half_full()) continue;  // Don't read ahead.
     ready->erase(ready->begin());

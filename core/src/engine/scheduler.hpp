@@ -55,7 +55,8 @@ class Scheduler {
   std::condition_variable changed_;
   std::vector<std::vector<int>> consumers_;
   std::vector<int> unmet_needs_;
-  std::array<std::set<std::pair<int, int>>, 2> ready_;  ///< For the CPU and the GPU, best first.
+  /// For the CPU and the GPU, best first. The last number is the item.
+  std::array<std::set<std::tuple<int, int, int>>, 2> ready_;
   std::vector<Load> loads_;
   int unfinished_ = 0;
   int running_ = 0;

@@ -2,9 +2,7 @@
 
 #include "epiloom/teams.hpp"
 
-namespace epiloom::bundle {
-
-using Index = std::uint32_t;
+namespace epiloom {
 
 inline constexpr int kItemsPerTask = 32;
 
@@ -29,6 +27,8 @@ struct EachItem {
   EPILOOM_HD void finish(const Sums& sums) const requires Summing<Kernel> { kernel.finish(sums); }
 };
 
+/// Calls `kernel(index)` for each index in [0, count), and sums as `launch_teams` does. A `.cu`
+/// file instantiates it with `EPILOOM_CUDA_TEAM_KERNEL(EachItem<Kernel>)`.
 template <class Kernel>
 void launch_items(const Stream& stream, int count, const Kernel& kernel,
                   SumScratch::View scratch = {}) {
@@ -78,4 +78,4 @@ class Borrowed {
   List<T> copy_;
 };
 
-}  // namespace epiloom::bundle
+}  // namespace epiloom

@@ -1,0 +1,17 @@
+#pragma once
+
+#include "photo_file.hpp"
+
+namespace epiloom::io {
+
+struct CheckedPhoto {
+  fs::path path;
+  Key content;
+  PhotoInfo info;
+  std::string problem;  ///< Why it cannot be read.
+};
+
+/// Declares the photo as an input, and checks it unless an earlier run has. Thread-safe.
+CheckedPhoto inspect_photo(Planner& planner, const fs::path& path);
+
+}  // namespace epiloom::io

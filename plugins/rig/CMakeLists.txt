@@ -1,0 +1,1 @@
+epiloom_add_plugin(rig SOURCES kernels.cu plugin.cpp rectify.cpp triangulate.cpp)

@@ -1,0 +1,6 @@
+#include "stages.hpp"
+
+EPILOOM_PLUGIN(registrar) {
+  epiloom::rig::register_rectify(registrar);
+  epiloom::rig::register_triangulate(registrar);
+}
