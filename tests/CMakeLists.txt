@@ -32,8 +32,8 @@ add_dependencies(epiloom_tests epiloom_cli epiloom_numbers foreign_v0 foreign_v1
 foreach(target epiloom_numbers epiloom_test_main epiloom_tests)
   target_compile_options(${target} PRIVATE -O0)
 endforeach()
-# Except for this file, which casts a ray for each pixel.
-set_source_files_properties(support/plane.cpp PROPERTIES
+# Except for these files, which cast a ray for each pixel.
+set_source_files_properties(support/plane.cpp support/stereo.cpp PROPERTIES
   COMPILE_OPTIONS -O1
   SKIP_PRECOMPILE_HEADERS ON)
 

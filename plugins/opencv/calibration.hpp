@@ -30,11 +30,16 @@ struct Calibration {
 /// Refuses images of another size than the calibration states.
 void require_size(Shape images, double width, double height);
 
+struct TextFile {
+  fs::path path;
+  std::string text;
+};
+
 /// Each takes the size of the images that are to be matched.
 Calibration parse_kitti(std::string_view text, Shape images, bool colour_cameras);
 Calibration parse_middlebury(std::string_view text, Shape images);
-/// From the texts of one or two `cv::FileStorage` files.
-Calibration parse_storage(const std::vector<std::string>& texts, Shape images,
+/// From one or two `cv::FileStorage` files.
+Calibration parse_storage(const std::vector<TextFile>& files, Shape images,
                           CalibrationOptions::LensKind lens);
 
 }  // namespace epiloom::opencv

@@ -77,10 +77,10 @@ class ReadCalibration final : public Stage {
     const StereoPairs::Frame& frame = typical_frame(port<StereoPairs>(inputs, "pairs"));
     std::vector<std::string> paths{options_.path};
     if (!options_.second_path.empty()) paths.push_back(options_.second_path);
-    std::vector<std::string> texts;
+    std::vector<TextFile> texts;
     Key key = Key().add(frame.shape.width).add(frame.shape.height).add(frame.from_colour_camera);
     for (const std::string& path : paths) {
-      texts.push_back(read_plain_text(path));
+      texts.push_back({path, read_plain_text(path)});
       key.add(planner.inspect(path));
     }
 
@@ -101,16 +101,16 @@ class ReadCalibration final : public Stage {
   }
 
  private:
-  Calibration parse(const std::vector<std::string>& texts, const StereoPairs::Frame& frame) const {
+  Calibration parse(const std::vector<TextFile>& texts, const StereoPairs::Frame& frame) const {
     using enum CalibrationFormat;
     using Cameras = CalibrationOptions::KittiCameras;
-    const auto format = calibration_format(texts.front());
-    if (texts.size() > 1 && (format != opencv || calibration_format(texts.back()) != opencv)) {
+    const auto format = calibration_format(texts.front().text);
+    if (texts.size() > 1 && (format != opencv || calibration_format(texts.back().text) != opencv)) {
       throw InputError("these are two calibrations; set the option calibration to one of them");
     }
-    if (format == middlebury) return parse_middlebury(texts.front(), frame.shape);
+    if (format == middlebury) return parse_middlebury(texts.front().text, frame.shape);
     if (format == kitti) {
-      return parse_kitti(texts.front(), frame.shape,
+      return parse_kitti(texts.front().text, frame.shape,
                          options_.kitti_cameras == Cameras::automatic
                              ? frame.from_colour_camera
                              : options_.kitti_cameras == Cameras::colour);
@@ -118,11 +118,7 @@ class ReadCalibration final : public Stage {
     try {
       return parse_storage(texts, frame.shape, options_.lens);
     } catch (const cv::Exception& error) {
-      // Its parsers put the line and the cause where the function's name belongs.
-      throw InputError("OpenCV cannot read it: " +
-                       (error.code == cv::Error::StsParseError
-                            ? "line " + error.func.substr(error.func.rfind('\n') + 1)
-                            : error.err));
+      throw InputError("OpenCV cannot use it: " + error.err);
     }
   }
 

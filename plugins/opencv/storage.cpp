@@ -3,6 +3,7 @@
 
 #include <map>
 #include <opencv2/calib3d.hpp>
+#include <regex>
 
 #include "calibration.hpp"
 
@@ -29,17 +30,32 @@ Names for_side(const Names& stems, int side) {
   return names;
 }
 
+cv::FileStorage open_storage(const TextFile& file) {
+  const std::string& text = file.text;
+  const std::size_t start = text.find_first_not_of(" \n");
+  // OpenCV tells the formats by their first line, which other writers leave out.
+  const char* header = text[start] == '<' ? "<?xml version=\"1.0\"?>\n" : "%YAML:1.0\n";
+  const bool has_header = text.compare(start, 5, header, 5) == 0;
+  try {
+    return {(has_header ? "" : header) + text.substr(start) + '\n',
+            cv::FileStorage::READ | cv::FileStorage::MEMORY};
+  } catch (const cv::Exception& error) {
+    const std::string message = error.what();
+    std::smatch found;
+    if (!std::regex_search(message, found,
+                           std::regex(R"(\((\d{1,9})\): (.{0,200}?)('?\n| in function))")))
+      throw;
+    const auto skipped = std::count(text.data(), text.data() + start, '\n') - (has_header ? 0 : 1);
+    throw InputError(fmt::format("line {} of {}: {}", std::stoi(found[1]) + skipped,
+                                 file.path.filename().string(), found.str(2)));
+  }
+}
+
 /// The matrices, lists of numbers and numbers at the top of the files.
 class Storage {
  public:
-  void add(const std::string& text) {
-    const std::size_t start = text.find_first_not_of(" \n");
-    const bool is_xml = text[start] == '<';
-    // OpenCV tells the formats by their first line, which other writers leave out.
-    const char* header = is_xml ? "<?xml version=\"1.0\"?>\n" : "%YAML:1.0\n";
-    const bool has_header = text.compare(start, 5, header, 5) == 0;
-    const cv::FileStorage file((has_header ? "" : header) + text.substr(start) + '\n',
-                               cv::FileStorage::READ | cv::FileStorage::MEMORY);
+  void add(const TextFile& source) {
+    const cv::FileStorage file = open_storage(source);
     for (const cv::FileNode& node : file.root()) {
       const std::vector<double> numbers = read(node);
       if (!numbers.empty()) values_.emplace(plain_name(node.name()), numbers);
@@ -139,10 +155,10 @@ void rectify_from_poses(const Storage& storage, Calibration& calibration) {
 
 }  // namespace
 
-Calibration parse_storage(const std::vector<std::string>& texts, Shape images,
+Calibration parse_storage(const std::vector<TextFile>& files, Shape images,
                           CalibrationOptions::LensKind lens) {
   Storage storage;
-  for (const std::string& text : texts) storage.add(text);
+  for (const TextFile& file : files) storage.add(file);
   const std::vector<double> width = storage.find({"image_width"}, {1});
   const std::vector<double> height = storage.find({"image_height"}, {1});
   if (!width.empty() && !height.empty()) require_size(images, width[0], height[0]);

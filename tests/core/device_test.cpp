@@ -29,6 +29,27 @@ BACKEND_TEST_CASE("a buffer comes back unchanged in whole elements", "[device]")
   CHECK(std::ranges::equal(array.on_host(stream).values(), values));
 }
 
+BACKEND_TEST_CASE("copies and fills keep their order through every kind of memory", "[device]") {
+  const Stream stream(device);
+  const Shape shape{1001, 3};
+  const Buffer first = stream.allocate(shape, 1, stream.memory());
+  const Buffer second = stream.allocate(shape, 1, stream.memory());
+  const Buffer pinned = stream.allocate_pinned(shape, 1);
+  const Buffer plain = stream.allocate(shape, 1, Memory::host);
+  stream.fill(first, 7);
+  stream.copy(first, pinned);
+  stream.fill(first, 9);
+  stream.copy(first, second);
+  stream.copy(pinned, first);
+  stream.copy(second, pinned);
+  stream.copy(first, plain);
+  stream.synchronize();
+  CHECK(pinned.memory == Memory::host);
+  CHECK(std::ranges::count(pinned.bytes(), std::byte{9}) == 3003);
+  CHECK(std::ranges::count(plain.bytes(), std::byte{7}) == 3003);
+  CHECK_THAT(FAILURE(stream.copy(first, stream.allocate_pinned({5}, 1))), Has("differ in size"));
+}
+
 BACKEND_TEST_CASE("a scan gives each value the sum of those before it", "[device]") {
   const Stream stream(device);
   for (const std::size_t count : {0, 1, 2, 100'003}) {

@@ -296,5 +296,25 @@ BACKEND_TEST_CASE("results pass between stages of either back end and the disk",
   CHECK(job.status().stages[1].backend == device.backend());
 }
 
+TEST_CASE("what all frames share runs before they have all been read", "[engine]") {
+  Job job(Device({.name = "cpu", .threads = 1}));
+  Planner& planner = job.add_stage({.id = "frames"});
+  std::string order;
+  const auto add = [&](char name) {
+    return planner.add({.name = {name}}, [&order, name](Task&) {
+      order += name;
+      return Array<int>();
+    });
+  };
+  const std::array frames{add('a'), add('b'), add('c')};
+  const ItemId shared = add('s');
+  for (const ItemId frame : frames) {
+    planner.add_measurement({.name = std::to_string(frame.index), .needs = {frame, shared}},
+                            [&](Task&) { order += '.'; });
+  }
+  job.run();
+  CHECK(order == "as.b.c.");
+}
+
 }  // namespace
 }  // namespace epiloom::test

@@ -117,6 +117,8 @@ TEST_CASE("a faulty benchmark is refused before any work", "[bench][cli]") {
   check({{"alternatives", 3}}, {}, R"("alternatives" must be an object)");
   check({{"alternatives", {{"a", {{"los", "huber"}}}}}}, {}, R"(did you mean "loss"?)");
   check({{"alternatives", {{"a", {{"device", "gpu"}}}}}}, {}, R"(alternative "a": unknown device)");
+  check({{"alternatives", {{"a", {{"data", "pined"}}}}}}, {}, R"(did you mean "pinned"?)");
+  check({{"set", 3}}, {}, R"("set" must map)");
   check(unchanged, {"--only", "z"}, R"(unknown alternative "z")");
   check(unchanged, {"--repeats", "0"}, "an integer from 1");
   check(unchanged, {"--set", "problem.path=absent.bal"}, "absent.bal: No such file");

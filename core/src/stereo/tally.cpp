@@ -7,7 +7,7 @@ namespace {
 
 constexpr double kMostAtEdge = 0.01;
 constexpr double kMostAtZero = 0.1;  // The sky and the horizon belong there.
-constexpr double kLeastValid = 0.5;
+constexpr double kLeastValid = 0.6;
 
 bool is_cut_off_below(const Tally& tally) {
   return tally.at_first > (tally.range.first == 0 ? kMostAtZero : kMostAtEdge) * tally.pixels;
