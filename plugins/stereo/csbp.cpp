@@ -111,6 +111,7 @@ class Csbp final : public StereoMatcher {
     }
     return estimates.finish(stream);
   }
+  bool gives_confidence() const override { return options_.confidence; }
 
  private:
   /// A power of two keeps whole-numbered options exact.

@@ -57,6 +57,7 @@ class Sgm final : public StereoMatcher {
     run(stream, problem, options_.max_strip_rows.value_or(pair.left.height()));
     return estimates.finish(stream);
   }
+  bool gives_confidence() const override { return options_.confidence; }
 
  private:
   Options options_;

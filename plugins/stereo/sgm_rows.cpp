@@ -4,6 +4,7 @@
 #include <array>
 
 // Highway compiles this file once for each instruction set.
+#define HWY_BROKEN_EMU128 0  // Its one-lane stand-in cannot look up tables.
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "sgm_rows.cpp"
 #include <hwy/foreach_target.h>
