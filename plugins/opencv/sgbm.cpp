@@ -8,7 +8,7 @@ namespace epiloom::opencv {
 namespace {
 
 constexpr int kCountStep = 16;  // OpenCV searches multiples of it.
-constexpr int kLeastSide = 32;  // It reads past the ends of smaller images.
+constexpr int kLeastSide = 32;  // Room for its blocks, and for its stripes of rows.
 
 /// The grey image moved right by `shift`, on a canvas that its edge pixels fill.
 cv::Mat shifted_grey(const StereoImage& image, int shift, cv::Size canvas) {

@@ -14,7 +14,7 @@ struct Remap {
   std::uint8_t* result;
 
   EPILOOM_HD static int in_steps(float position, int size) {
-    return static_cast<int>(clamp(position, 0.F, float(size - 1)) * kSteps + 0.5F);
+    return static_cast<int>(rintf(clamp(position, 0.F, float(size - 1)) * kSteps));
   }
 
   EPILOOM_HD void operator()(int x, int y) const {

@@ -206,7 +206,7 @@ BACKEND_TEST_CASE("bench gives the same result wherever the data lives", "[stere
     REQUIRE(run_program(arguments).status == 0);
     return Json::parse(read_file(stereo.output / "bench.json"))["alternatives"];
   };
-  const std::string type = kMatcherTypes.back();
+  const std::string& type = kMatcherTypes.back();
   Json config{{"version", 1},
               {"pipeline", "stereo"},
               {"stage", "match"},

@@ -75,7 +75,7 @@ Json describe(const Contender& contender, std::optional<double> best_cost) {
            {"device", to_string(contender.backend)},
            {"options", contender.step.options}};
   if (const auto placement = contender.alternative.placement) {
-    row["data"] = kPlacementNames[static_cast<std::size_t>(*placement)];
+    row["data"] = kDataPlaceNames[static_cast<std::size_t>(*placement)];
   }
   if (!contender.error.empty()) {
     row["error"] = contender.error;

@@ -61,11 +61,11 @@ Alternative read_alternative(const std::string& name, const Json& described,
   for (const auto& entry : described.items()) {
     const std::string text = as_typed(entry.value());
     if (entry.key() == "data") {
-      const auto found = std::ranges::find(kPlacementNames, text);
-      if (found == kPlacementNames.end()) {
-        throw InputError(unknown_name("place for data", text, kPlacementNames));
+      const auto found = std::ranges::find(kDataPlaceNames, text);
+      if (found == kDataPlaceNames.end()) {
+        throw InputError(unknown_name("place for data", text, kDataPlaceNames));
       }
-      alternative.placement = static_cast<Placement>(found - kPlacementNames.begin());
+      alternative.placement = static_cast<DataPlace>(found - kDataPlaceNames.begin());
     } else if (entry.key() != "device") {
       request.settings.insert(request.settings.begin(),
                               fmt::format("{}.{}={}", stage, entry.key(), text));

@@ -8,7 +8,7 @@ namespace epiloom::benchmarking {
 struct Alternative {
   std::string name;
   std::optional<Backend> backend;      ///< Without it, the best that the stage and the device have.
-  std::optional<Placement> placement;  ///< Without it, the engine runs the stage.
+  std::optional<DataPlace> placement;  ///< Without it, the engine runs the stage.
   Pipeline pipeline;
 };
 

@@ -66,7 +66,7 @@ class PlacedRun::Pass final : public Planner, public Task {
 
   Record get_record(ItemId item, std::optional<Memory> memory) override {
     Record& record = items_.at(item.index).record;
-    const bool is_pinned = owner_.placement_ == Placement::pinned && item.index < input_count();
+    const bool is_pinned = owner_.placement_ == DataPlace::pinned && item.index < input_count();
     for (Buffer& buffer : record) {
       if (!memory || buffer.memory == *memory) continue;
       buffer = is_pinned && memory == Memory::device ? copy_to_device(buffer)
@@ -96,14 +96,14 @@ class PlacedRun::Pass final : public Planner, public Task {
     Record& record = items_[item].record;
     if (item >= input_count() || !record.empty()) return;
     for (const Buffer& buffer : owner_.inputs_[item]) {
-      record.push_back(owner_.placement_ == Placement::device
+      record.push_back(owner_.placement_ == DataPlace::device
                            ? stream_.move(buffer, stream_.memory())
                            : owner_.host_buffer(item, record.size(), buffer));
     }
   }
 
   void deliver(int item) {
-    if (owner_.placement_ == Placement::device) return;
+    if (owner_.placement_ == DataPlace::device) return;
     const Record& record = items_[item].record;
     for (std::size_t index = 0; index < record.size(); ++index) {
       if (record[index].memory == Memory::host) continue;
@@ -126,7 +126,7 @@ class PlacedRun::Pass final : public Planner, public Task {
 const Buffer& PlacedRun::host_buffer(int item, std::size_t index, const Buffer& like) {
   Buffer& buffer = host_buffers_[{item, index}];
   if (buffer.shape != like.shape || buffer.element_bytes != like.element_bytes) {
-    buffer = placement_ == Placement::pinned
+    buffer = placement_ == DataPlace::pinned
                  ? stream_.allocate_pinned(like.shape, like.element_bytes)
                  : stream_.allocate(like.shape, like.element_bytes, Memory::host);
     stream_.copy(like, buffer);

@@ -6,8 +6,8 @@
 namespace epiloom::benchmarking {
 
 /// Where a stage finds its inputs and leaves its results.
-enum class Placement : std::uint8_t { device, pinned, pageable };
-inline const std::vector<std::string> kPlacementNames{"device", "pinned", "pageable"};
+enum class DataPlace : std::uint8_t { device, pinned, pageable };
+inline const std::vector<std::string> kDataPlaceNames{"device", "pinned", "pageable"};
 
 /// Times a stage as a program would that calls it in a loop: its items run one after another on
 /// this thread and one stream. The clock covers their work, the transfers that the placement calls
@@ -15,7 +15,7 @@ inline const std::vector<std::string> kPlacementNames{"device", "pinned", "pagea
 class PlacedRun {
  public:
   /// `inputs` are the earlier stages' results in host memory, by the index of their item.
-  PlacedRun(const Stream& stream, Placement placement, std::vector<Record> inputs)
+  PlacedRun(const Stream& stream, DataPlace placement, std::vector<Record> inputs)
       : stream_(stream), placement_(placement), inputs_(std::move(inputs)) {}
 
   JobStatus run(const Stage& stage, const Ports& ports);
@@ -27,7 +27,7 @@ class PlacedRun {
   const Buffer& host_buffer(int item, std::size_t index, const Buffer& like);
 
   Stream stream_;
-  Placement placement_;
+  DataPlace placement_;
   std::vector<Record> inputs_;
   std::map<std::pair<int, std::size_t>, Buffer> host_buffers_;
 };

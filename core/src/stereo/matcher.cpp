@@ -17,7 +17,7 @@ struct Held {
   Buffer buffer;
 
   static Held of(Task& task, const T& value) {
-    const Held held{task.stream().allocate({1}, sizeof(T), Memory::host)};
+    Held held{task.stream().allocate({1}, sizeof(T), Memory::host)};
     std::memcpy(held.buffer.data.get(), &value, sizeof(T));
     return held;
   }
