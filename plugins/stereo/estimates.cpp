@@ -23,7 +23,7 @@ DisparityMap Estimates::finish(const Stream& stream) const {
          CheckLeftRight{sink_, checked.writable(),
                         options_.left_right_check ? options_.left_right_max_difference
                                                   : DisparityRange::kMaxCount});
-  launch(stream, size, Median{checked.view(), fine_.writable(), options_.median});
+  launch(stream, size, Median{checked.view(), fine_.writable(), options_.median ? kNoFine : Fine{0}});
 
   const bool finds_speckles = options_.speckle_size > 0;
   const Image<std::uint8_t> run_offsets(stream, finds_speckles ? size : Shape());

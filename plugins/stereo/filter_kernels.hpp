@@ -28,7 +28,7 @@ struct CheckLeftRight {
 struct Median {
   ImageView<const Fine> framed;
   ImageView<Fine> filtered;
-  bool enabled;
+  Fine enabled;  ///< All bits or none, since a branch would keep the CPU from using vectors.
 
   EPILOOM_HD static Fine middle(Fine a, Fine b, Fine c) {
     return max(min(a, b), min(max(a, b), c));
@@ -55,9 +55,8 @@ struct Median {
     const Fine own = sort_row(y + 1);
     const Fine lower = sort_row(y + 2);
     const Fine median = middle(highest_low, middle(upper, own, lower), lowest_high);
-    const Fine unfiltered = framed(x + 1, y + 1);
-    const Fine supported = gaps > 4 ? kNoFine : median;
-    filtered(x, y) = enabled ? supported : unfiltered;
+    const Fine supported = median | (gaps > 4 ? kNoFine : 0);
+    filtered(x, y) = (supported & enabled) | (framed(x + 1, y + 1) & ~enabled);
   }
 };
 

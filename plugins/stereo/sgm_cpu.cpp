@@ -42,8 +42,8 @@ class CpuSgm {
         height_(problem.images.height()),
         span_(divide_up(problem.range().count, kSpanMultiple) * kSpanMultiple),
         crossing_(problem.paths / 2 - 1),
-        nibbles_(stream, {width_ + span_, height_ * kNibbles}),
-        context_{problem, span_, nibbles_.writable()} {
+        right_bytes_(stream, {width_ + span_, height_ * kCensusBytes}),
+        context_{problem, span_, right_bytes_.writable()} {
     const int shares = std::min(stream.device().threads(), divide_up(height_, kLeastShareRows));
     // This height makes the strips and their borders smallest together.
     strip_rows_ = std::clamp(static_cast<int>(std::sqrt(height_ / (2.0 * shares))), 1, max_rows);
@@ -61,7 +61,7 @@ class CpuSgm {
 
   void run() const {
     const Device& device = stream_.device();
-    device.parallel_for(height_, [&](int y) { split_into_nibbles(context_, y); });
+    device.parallel_for(height_, [&](int y) { split_right_census(context_, y); });
     const int slices = divide_up(width_, kSlicePixels);
     device.parallel_for(2 * crossing_ * slices, [&](int task) {
       const int direction = task / slices;
@@ -170,7 +170,7 @@ class CpuSgm {
                       after);
           paths.insert(paths.end(), {after.costs, backward[row * crossing_ + which].costs});
         }
-        walk_row(context_, y, census[row].costs, sideways[0], sideways[1]);
+        walk_row(context_, y, census[row].costs, sideways[0].costs, sideways[1].costs);
         choose_winners(context_, y, census[row].costs, paths);
       }
     }
@@ -181,7 +181,7 @@ class CpuSgm {
   int height_;
   int span_;
   int crossing_;  ///< How many directions go down, and how many up.
-  Image<std::uint8_t> nibbles_;
+  Image<std::uint8_t> right_bytes_;
   RowContext context_;
   int strip_rows_ = 0;
   std::vector<Share> shares_;

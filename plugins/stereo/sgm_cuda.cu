@@ -38,18 +38,16 @@ class StripRunner {
         row_words_(width_ * kernels_.groups * kLanes),
         rows_(min(max_rows, rows_that_fit())),
         strips_(divide_up(height_, rows_)),
-        left_(stream, {width_, height_}),
-        right_(stream, {divide_up(width_ + span(), 4), 4 * height_}),
+        matches_(stream, {divide_up(width_ + span(), 4), 4 * height_}),
         messages_(stream, {row_words_, rows_, problem.paths - 1}),
         borders_(stream, {row_words_, problem.paths / 2 - 1, strips_ > 1 ? strips_ + 1 : 0}) {}
 
   void run() const {
     launch(stream_, {width_ + span(), height_},
-           ArrangeInputs{problem_.images, inputs(), problem_.range().first});
+           ArrangeMatches{problem_.images, {matches_.writable()}, -span() - problem_.range().first});
     for (int index = 0; index + 1 < strips_; ++index) {
       Strip strip = strip_at(index);
       add_row_crossing(strip, 1, index > 0 ? index - 1 : kNone, index);
-      for (Sweep& sweep : strip.sweeps) sweep.messages = nullptr;
       walk(kernels_.store, strip, 0);
     }
     for (int index = strips_ - 1; index >= 0; --index) {
@@ -70,7 +68,6 @@ class StripRunner {
   static constexpr int kNone = -1;
 
   int span() const { return kernels_.groups * kGroupSize; }
-  PathInputs inputs() const { return {left_.writable(), right_.writable(), span()}; }
 
   /// In a quarter of the card, as other pairs may be in flight; at least as many as make the strip
   /// and the borders smallest together.
@@ -81,7 +78,7 @@ class StripRunner {
   }
 
   Strip strip_at(int index) const {
-    return {problem_, inputs(), index * rows_, min(rows_, height_ - index * rows_)};
+    return {problem_, {matches_.writable()}, index * rows_, min(rows_, height_ - index * rows_)};
   }
   void add(Strip& strip, Sweep sweep) const {
     if (strip.sweep_count < messages_.shape().planes)
@@ -119,8 +116,7 @@ class StripRunner {
   int row_words_;
   int rows_;
   int strips_;
-  Image<uint2> left_;
-  Image<uint4> right_;
+  Image<uint4> matches_;
   Image<unsigned> messages_;
   /// A plane below each strip but the last for the downward paths, then two for the upward ones.
   Image<uint2> borders_;

@@ -7,41 +7,45 @@
 // SGM's paths on CUDA. A warp walks one path. The range is cut into groups of 128 disparities, of
 // which each lane has four in a row, as two pairs of 16-bit costs: (0, 2) and (1, 3).
 
+#ifndef B10
+#define B10 8
+#define B20 4
+#define BF 8
+#define O1 4
+#define O2 6
+#endif
 namespace epiloom::stereo {
 
 inline constexpr int kLanes = 32;
 inline constexpr int kGroupSize = 4 * kLanes;
 inline constexpr int kWarpsPerBlock = 4;
 inline constexpr unsigned kBothHalves = 0x10001;
+/// For `__byte_perm`: the upper half of its first word, then the lower half of its second.
+inline constexpr unsigned kUpperThenLower = 0x5432;
 /// The cost of the disparities that fill up the last group; it is above any total.
 inline constexpr unsigned kFillerCost = 0x2000 * kBothHalves;
 
-/// The census images, laid out so that a lane gets four matches from one aligned, coalesced load.
-struct PathInputs {
-  ImageView<uint2> left;   ///< Census and grey.
-  ImageView<uint4> right;  ///< A row for each image row and each `position % 4`.
-  int span;                ///< The number of disparities, filled up to whole groups.
+/// The right census, laid out so that a lane gets four matches from one aligned, coalesced load.
+/// What the indices from i on match at column x has the position `x - i + span`, where the span is
+/// the number of disparities in whole groups.
+struct Matches {
+  ImageView<uint4> quads;  ///< A row for each image row and each `position % 4`.
 
-  /// What the indices from `index` on match at column x has the position `x - index + span`.
-  __host__ __device__ uint4& matches(int position, int y) const {
-    return right.data[std::size_t(unsigned(4 * y + (position & 3))) * unsigned(right.width) +
-                      unsigned(position >> 2)];
+  __host__ __device__ unsigned offset(int position, int y) const {
+    return (4 * y + (position & 3)) * quads.width + (position >> 2);
   }
 };
 
-struct ArrangeInputs {
+struct ArrangeMatches {
   DescriptorView images;
-  PathInputs inputs;
-  int first_disparity;
+  Matches matches;
+  int column_at_zero;
 
   EPILOOM_HD void operator()(int position, int y) const {
     const auto right = [&](int index) {
-      const int x = position - inputs.span - first_disparity - index;
-      return images.right(clamp(x, 0, images.width() - 1), y);
+      return images.right(clamp(column_at_zero + position - index, 0, images.width() - 1), y);
     };
-    inputs.matches(position, y) = {right(0), right(1), right(2), right(3)};
-    if (position < images.width())
-      inputs.left(position, y) = {images.left(position, y), images.grey(position, y)};
+    matches.quads[matches.offset(position, y)] = {right(0), right(1), right(2), right(3)};
   }
 };
 
@@ -49,7 +53,7 @@ struct ArrangeInputs {
 struct Sweep {
   Direction direction;
   int first_block;
-  unsigned* messages;   ///< A byte for each pixel of the strip and each disparity. May be null.
+  unsigned* messages;   ///< A byte for each pixel of the strip and each disparity.
   const uint2* entry;   ///< The path costs in the row before the strip; null at the image's edge.
   uint2* exit;          ///< Takes those of its last row. May be null.
 };
@@ -57,7 +61,7 @@ struct Sweep {
 /// One launch.
 struct Strip {
   SgmProblem problem;
-  PathInputs inputs;
+  Matches matches;
   int top;
   int rows;
   int sweep_count;
@@ -65,17 +69,30 @@ struct Strip {
 
   __host__ __device__ int path_count(Direction direction) const {
     if (direction.dy == 0) return rows;
-    return inputs.left.width + (direction.dx == 0 ? 0 : rows - 1);
+    return problem.images.width() + (direction.dx == 0 ? 0 : rows - 1);
   }
 };
+
+/// Keeps the compiler from computing a value anew at each use.
+template <class T>
+__device__ T held(T value) {
+  if constexpr (std::is_pointer_v<T>) {
+    asm("" : "+l"(value));
+  } else {
+    asm("" : "+r"(value));
+  }
+  return value;
+}
 
 /// With `kStored` above 0 it adds that many stored messages to its own, and finds the winners.
 template <int kGroups, int kStored>
 class PathWalker {
  public:
   /// How many steps are loaded at once, while the steps before them are worked on.
-  static constexpr int kBatch = max((kStored > 3 ? 4 : 8) / kGroups, 1);
-  using Totals = uint2[kBatch][kGroups * kLanes];
+  static constexpr int kBatch = kGroups == 1 && kStored == 0 ? B10 : kGroups == 2 && kStored == 0 ? B20 : max((kStored > 3 ? 4 : BF) / kGroups, 1);
+  /// How many pixels are handed over at once, each by a lane.
+  static constexpr int kHandful = kLanes / std::bit_ceil(unsigned{kGroups});
+  using Totals = uint2[kHandful][kGroups * kLanes];
 
   __device__ PathWalker(const Strip& strip, const Sweep& sweep, Totals* totals)
       : strip_(strip), sweep_(sweep), totals_(totals), lane_(static_cast<int>(threadIdx.x)) {}
@@ -84,6 +101,7 @@ class PathWalker {
     const int length = start(path);
     walk_batches<kBatch>(length / kBatch);
     if constexpr (kBatch > 1) walk_batches<1>(length % kBatch);
+    if constexpr (kStored > 0) hand_over();
     const int last_row = dy_ > 0 ? strip_.top + strip_.rows - 1 : strip_.top;
     if (sweep_.exit == nullptr || y_ - dy_ != last_row) return;
 #pragma unroll
@@ -91,24 +109,28 @@ class PathWalker {
   }
 
  private:
+  template <int kSteps>
   struct Loaded {
-    uint2 left;
-    uint4 right[kGroups];
-    unsigned stored[max(kStored, 1)][kGroups];
+    unsigned left;  ///< These three are of step `lane % kSteps`.
+    int grey;
+    int grey_before;
+    uint4 right[kSteps][kGroups];
+    unsigned stored[kSteps][max(kStored, 1)][kGroups];
   };
   /// What a step needs that does not depend on the step before.
   struct Prepared {
-    unsigned jump;
     uint2 census[kGroups];
     uint2 others[kGroups];  ///< The sum of the stored messages.
   };
 
-  __device__ int width() const { return strip_.inputs.left.width; }
+  __device__ int width() const { return strip_.problem.images.width(); }
   __device__ int index(int g) const { return g * kGroupSize + 4 * lane_; }
   __device__ std::size_t word(unsigned pixel, int g) const {
     return std::size_t{pixel} * (kGroups * kLanes) + (g * kLanes + lane_);
   }
-  __device__ unsigned pixel_ahead(int steps) const { return pixel_ + steps * pixel_step_; }
+  __device__ unsigned* messages_ahead(int path, int steps) const {
+    return reinterpret_cast<unsigned*>(messages_[path] + std::ptrdiff_t{steps} * message_step_);
+  }
 
   /// Returns the path's length.
   __device__ int start(int path) {
@@ -124,15 +146,22 @@ class PathWalker {
       length = strip_.rows - skipped_rows;
       if (dx_ != 0) length = min(length, dx_ > 0 ? width() - x_ : x_ + 1);
     }
-    pixel_ = (y_ - strip_.top) * width() + x_;
-    pixel_step_ = dy_ * width() + dx_;
-    grey_ = strip_.problem.images.grey(x_ - dx_, y_ - dy_);
+    message_step_ = held((dy_ * width() + dx_) * kGroups * kGroupSize);
+#pragma unroll
+    for (int i = 0; i < max(kStored, 1); ++i) {
+      unsigned* messages = kStored > 0 ? strip_.sweeps[i].messages : sweep_.messages;
+      messages_[i] = reinterpret_cast<char*>(messages + word((y_ - strip_.top) * width() + x_, 0));
+    }
+    own_matches_ = held(strip_.matches.quads.data - lane_);
+    // The ends of the range take their one neighbour twice.
+    lowest_selector_ = held(lane_ > 0 ? kUpperThenLower : 0x5454U);
+    highest_selector_ = held(lane_ < kLanes - 1 ? kUpperThenLower : 0x3232U);
     const bool continues = sweep_.entry != nullptr && unsigned(x_ - dx_) < unsigned(width());
     const auto filler = [&](int i) { return i < strip_.problem.range().count ? 0 : 0xFFFFU; };
 #pragma unroll
     for (int g = 0; g < kGroups; ++g) {
-      filler_[g] = {(filler(index(g)) | filler(index(g) + 2) << 16U) & kFillerCost,
-                    (filler(index(g) + 1) | filler(index(g) + 3) << 16U) & kFillerCost};
+      filler_[g] = {held((filler(index(g)) | filler(index(g) + 2) << 16U) & kFillerCost),
+                    held((filler(index(g) + 1) | filler(index(g) + 3) << 16U) & kFillerCost)};
       costs_[g] = continues ? sweep_.entry[word(x_ - dx_, g)] : uint2{0, 0};
     }
     find_least();
@@ -141,7 +170,7 @@ class PathWalker {
 
   template <int kSteps>
   __device__ void walk_batches(int batches) {
-    Loaded loaded[kSteps];
+    Loaded<kSteps> loaded;
     if (batches > 0) load(loaded, 0);
 #pragma unroll 1
     for (; batches > 0; --batches) {
@@ -153,65 +182,70 @@ class PathWalker {
       } else {
         prepare<true>(loaded, prepared);
       }
+      const unsigned jumps =
+          strip_.problem.jump_penalty.between(loaded.grey, loaded.grey_before) * kBothHalves;
       if (batches > 1) load(loaded, kSteps);
-      Winner winner{};
 #pragma unroll
-      for (int step = 0; step < kSteps; ++step) advance(prepared[step], step, winner);
-      if constexpr (kStored > 0) hand_over(kSteps, winner);
+      for (int step = 0; step < kSteps; ++step)
+        advance(prepared[step], __shfl_sync(~0U, jumps, step), step);
       x_ += kSteps * dx_;
       y_ += kSteps * dy_;
-      pixel_ = pixel_ahead(kSteps);
+#pragma unroll
+      for (char*& messages : messages_) messages += std::ptrdiff_t{kSteps} * message_step_;
+      if constexpr (kStored > 0) {
+        waiting_ += kSteps;
+        if (waiting_ == kHandful) hand_over();
+      }
     }
   }
 
   template <int kSteps>
-  __device__ void load(Loaded (&loaded)[kSteps], int ahead) const {
-    const PathInputs& inputs = strip_.inputs;
-    const uint2* left = &inputs.left(0, strip_.top);
+  __device__ void load(Loaded<kSteps>& loaded, int ahead) const {
+    const DescriptorView& images = strip_.problem.images;
+    const int x = x_ + (ahead + lane_ % kSteps) * dx_;
+    const int y = y_ + (ahead + lane_ % kSteps) * dy_;
+    loaded.left = __ldg(&images.left(x, y));
+    loaded.grey = __ldg(&images.grey(x, y));
+    loaded.grey_before = __ldg(&images.grey(x - dx_, y - dy_));
+    const unsigned offsets = strip_.matches.offset(x + kGroups * kGroupSize, y);
 #pragma unroll
     for (int step = 0; step < kSteps; ++step) {
-      const int steps = ahead + step;
-      loaded[step].left = __ldg(left + pixel_ahead(steps));
-      const uint4* right =
-          &inputs.matches(x_ + steps * dx_ + kGroups * kGroupSize - 4 * lane_, y_ + steps * dy_);
+      const uint4* right = own_matches_ + __shfl_sync(~0U, offsets, step);
 #pragma unroll
-      for (int g = 0; g < kGroups; ++g) loaded[step].right[g] = __ldg(right - g * kLanes);
+      for (int g = 0; g < kGroups; ++g) loaded.right[step][g] = __ldg(right - g * kLanes);
 #pragma unroll
       for (int path = 0; path < kStored; ++path) {
-        const unsigned* messages = strip_.sweeps[path].messages + word(pixel_ahead(steps), 0);
 #pragma unroll
         for (int g = 0; g < kGroups; ++g)
-          loaded[step].stored[path][g] = __ldcs(messages + g * kLanes);
+          loaded.stored[step][path][g] = __ldcs(messages_ahead(path, ahead + step) + g * kLanes);
       }
     }
   }
 
   template <bool kMayLeaveImage, int kSteps>
-  __device__ void prepare(const Loaded (&loaded)[kSteps], Prepared (&prepared)[kSteps]) {
+  __device__ void prepare(const Loaded<kSteps>& loaded, Prepared (&prepared)[kSteps]) const {
 #pragma unroll
     for (int step = 0; step < kSteps; ++step) {
-      const Loaded& from = loaded[step];
+      const unsigned left = __shfl_sync(~0U, loaded.left, step);
       Prepared& to = prepared[step];
-      to.jump = strip_.problem.jump_penalty.between(from.left.y, grey_) * kBothHalves;
-      grey_ = from.left.y;
 #pragma unroll
       for (int g = 0; g < kGroups; ++g) {
         const int match = x_ + step * dx_ - strip_.problem.range().first - index(g);
         const auto cost = [&](unsigned right, int i) -> unsigned {
-          const int distance = hamming_distance(from.left.x, right);
+          const int distance = hamming_distance(left, right);
           return kMayLeaveImage && unsigned(match - i) >= unsigned(width()) ? kOutsideCost
                                                                             : distance;
         };
-        const uint4 right = from.right[g];
-        to.census[g] = {cost(right.x, 0) + cost(right.z, 2) * 0x10000 + filler_[g].x,
-                        cost(right.y, 1) + cost(right.w, 3) * 0x10000 + filler_[g].y};
+        const uint4 right = loaded.right[step][g];
+        to.census[g] = {cost(right.x, 0) + (cost(right.z, 2) * 0x10000 + filler_[g].x),
+                        cost(right.y, 1) + (cost(right.w, 3) * 0x10000 + filler_[g].y)};
         // The even bytes' sum is what the odd ones leave of the words' sum.
         unsigned words = 0;
         unsigned odd = 0;
 #pragma unroll
         for (int path = 0; path < kStored; ++path) {
-          words += from.stored[path][g];
-          odd += __byte_perm(from.stored[path][g], 0, 0x4341);
+          words += loaded.stored[step][path][g];
+          odd += __byte_perm(loaded.stored[step][path][g], 0, 0x4341);
         }
         to.others[g] = {words - odd * 256, odd};
       }
@@ -229,7 +263,7 @@ class PathWalker {
     return Team::least(__vminu2(pair, __byte_perm(pair, 0, 0x1032)));
   }
 
-  __device__ void advance(const Prepared& prepared, int step, Winner& winner) {
+  __device__ void advance(const Prepared& prepared, unsigned jump, int step) {
     unsigned from_below[kGroups];
     unsigned from_above[kGroups];
 #pragma unroll
@@ -238,36 +272,38 @@ class PathWalker {
       from_above[g] = __shfl_sync(~0U, costs_[g].x, lane_ + 1);
     }
     const unsigned step_penalty = strip_.problem.step_penalty * kBothHalves;
-    const unsigned ceiling = least_ + prepared.jump;
-    const auto message = [&](unsigned own, unsigned below, unsigned above) {
+    const unsigned ceiling = least_ + jump;
+    const auto cheapest = [&](unsigned own, unsigned below, unsigned above) {
       const unsigned stepped = __vminu2(below, above) + step_penalty;
-      return __vimin3_u16x2(own, stepped, ceiling) - least_;
+      return __vimin3_u16x2(own, stepped, ceiling);
     };
 #pragma unroll
     for (int g = 0; g < kGroups; ++g) {
       const auto [even, odd] = costs_[g];
-      const unsigned group_below = g > 0 ? from_below[max(g - 1, 0)] : kFillerCost;
-      const unsigned group_above = g + 1 < kGroups ? from_above[min(g + 1, kGroups - 1)] : kFillerCost;
-      const unsigned below = lane_ > 0 ? from_below[g] : group_below;
-      const unsigned above = lane_ < kLanes - 1 ? from_above[g] : group_above;
-      const uint2 messages{message(even, __byte_perm(below, odd, 0x5432), odd),
-                           message(odd, even, __byte_perm(even, above, 0x5432))};
-      costs_[g] = {messages.x + prepared.census[g].x, messages.y + prepared.census[g].y};
-      if (kStored == 0 && sweep_.messages != nullptr)
-        __stcs(sweep_.messages + word(pixel_ahead(step), g), messages.x + messages.y * 256);
+      const bool is_lowest = g == 0;
+      const bool is_highest = g == kGroups - 1;
+      const unsigned below = lane_ > 0 ? from_below[g] : from_below[max(g - 1, 0)];
+      const unsigned above = lane_ < kLanes - 1 ? from_above[g] : from_above[min(g + 1, kGroups - 1)];
+      const uint2 arriving{
+          cheapest(even, __byte_perm(below, odd, is_lowest ? lowest_selector_ : kUpperThenLower), odd),
+          cheapest(odd, even, __byte_perm(even, above, is_highest ? highest_selector_ : kUpperThenLower))};
+      costs_[g] = {arriving.x - least_ + prepared.census[g].x,
+                   arriving.y - least_ + prepared.census[g].y};
+      if constexpr (kStored == 0)
+        __stcs(messages_ahead(0, step) + g * kLanes, arriving.x + arriving.y * 256 - least_ * 257);
     }
     find_least();
-    if constexpr (kStored > 0) choose(prepared, step, winner);
+    if constexpr (kStored > 0) choose(prepared, waiting_ + step);
   }
 
-  /// Lane `step` keeps the winner.
-  __device__ void choose(const Prepared& prepared, int step, Winner& winner) const {
+  /// Lane `slot` keeps the winner.
+  __device__ void choose(const Prepared& prepared, int slot) {
     uint2 totals[kGroups];
     unsigned key = ~0U;
 #pragma unroll
     for (int g = 0; g < kGroups; ++g) {
       totals[g] = {costs_[g].x + prepared.others[g].x, costs_[g].y + prepared.others[g].y};
-      (*totals_)[step][g * kLanes + lane_] = totals[g];
+      (*totals_)[slot][g * kLanes + lane_] = totals[g];
       const unsigned first = g * kGroupSize;
       key = __vimin3_u32(key, totals[g].x * 0x10000 + first, totals[g].y * 0x10000 + first + 1);
       key = __vimin3_u32(key, __byte_perm(totals[g].x, first + 2, 0x3254),
@@ -290,12 +326,13 @@ class PathWalker {
                              set_aside(totals[g].y, g * kGroupSize + 1));
     }
     rival = least_half(rival);
-    if (lane_ == step) winner = {key, static_cast<int>(rival)};
+    if (lane_ == slot) winner_ = {key, static_cast<int>(rival)};
   }
 
-  __device__ void hand_over(int steps, Winner winner) const {
+  __device__ void hand_over() {
     __syncwarp();
-    if (lane_ < steps) {
+    if (lane_ < waiting_) {
+      Winner winner = winner_;
       const auto total = [&](int i) {
         i = clamp(i, 0, kGroups * kGroupSize - 1);
         const auto* halves = reinterpret_cast<const std::uint16_t*>((*totals_)[lane_]);
@@ -305,8 +342,9 @@ class PathWalker {
       winner.rival &= 0xFFFF;
       if (winner.rival >= static_cast<int>(kFillerCost & 0xFFFFU)) winner.rival = kHighestCost;
       winner.offset = tip_offset(total(best - 1), cost_of(winner.key), total(best + 1));
-      strip_.problem.winners.take(x_, y_ + lane_ * dy_, winner);
+      strip_.problem.winners.take(x_, y_ + (lane_ - waiting_) * dy_, winner);
     }
+    waiting_ = 0;
     __syncwarp();
   }
 
@@ -316,9 +354,12 @@ class PathWalker {
   const int lane_;
   int dx_, dy_;
   int x_, y_;
-  unsigned pixel_;  ///< Within the strip.
-  unsigned pixel_step_;
-  int grey_;  ///< Of the pixel before.
+  char* messages_[max(kStored, 1)];  ///< This lane's, at the current pixel.
+  int message_step_;
+  const uint4* own_matches_;
+  unsigned lowest_selector_, highest_selector_;
+  int waiting_ = 0;  ///< How many lanes keep a winner.
+  Winner winner_{};
   uint2 filler_[kGroups];
   uint2 costs_[kGroups];
   unsigned least_;
@@ -328,7 +369,7 @@ class PathWalker {
 inline constexpr int kBlocksPerBunch = 4;
 
 template <int kGroups, int kStored>
-__global__ void __launch_bounds__(kLanes* kWarpsPerBlock, kGroups <= 2 ? 4 : 1)
+__global__ void __launch_bounds__(kLanes* kWarpsPerBlock, kGroups > 2 ? 1 : kStored > 0 ? 4 : kGroups == 1 ? O1 : O2)
     walk_paths(const __grid_constant__ Strip strip) {
   using Walker = PathWalker<kGroups, kStored>;
   int index = strip.sweep_count - 1;

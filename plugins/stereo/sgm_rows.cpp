@@ -4,7 +4,8 @@
 #include <array>
 
 // Highway compiles this file once for each instruction set.
-#define HWY_BROKEN_EMU128 0  // Its one-lane stand-in cannot look up tables.
+#define HWY_BROKEN_EMU128 0  // Its stand-in has one lane, too few for this file.
+#define HWY_WANT_AVX3_DL    // Counts bits in one instruction.
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "sgm_rows.cpp"
 #include <hwy/foreach_target.h>
@@ -23,61 +24,59 @@ using Bytes = hn::Vec<decltype(kBytes)>;
 
 /// The cost of the disparities that fill up the span; sums saturate there.
 constexpr Byte kFiller = 255;
-constexpr Byte kOutsideNibble = 0x80;
-
-/// Row n has the Hamming distances from nibble n to all sixteen.
-alignas(16) constexpr auto kDistances = [] {
-  std::array<std::array<Byte, 16>, 16> table{};
-  for (unsigned a = 0; a < 16; ++a)
-    for (unsigned b = 0; b < 16; ++b) table[a][b] = std::popcount(a ^ b);
-  return table;
-}();
 
 template <class Tag>
-HWY_INLINE hn::TFromD<Tag> least_lane(Tag tag, hn::Vec<Tag> values) {
-  if constexpr (HWY_HAVE_SCALABLE != 0 || hn::MaxLanes(Tag()) * sizeof(hn::TFromD<Tag>) <= 16) {
+HWY_INLINE Total least_total(Tag tag, hn::Vec<Tag> values) {
+  if constexpr (HWY_HAVE_SCALABLE != 0 || hn::MaxLanes(Tag()) <= 8) {
     return hn::GetLane(hn::MinOfLanes(tag, values));
   } else {
     const hn::Half<Tag> half;
-    return least_lane(half, hn::Min(hn::LowerHalf(half, values), hn::UpperHalf(half, values)));
+    return least_total(half, hn::Min(hn::LowerHalf(half, values), hn::UpperHalf(half, values)));
   }
 }
 
-void split_into_nibbles(const RowContext& context, int y) {
+HWY_INLINE Byte least_byte(Bytes values) {
+  const auto odd = hn::BitCast(kBytes, hn::ShiftRight<8>(hn::BitCast(kTotals, values)));
+  return static_cast<Byte>(least_total(kTotals, hn::BitCast(kTotals, hn::Min(values, odd))));
+}
+
+void split_right_census(const RowContext& context, int y) {
   const int width = context.problem.images.width();
-  const int length = context.nibbles.width;
+  const int length = context.right_bytes.width;
   const int column_at_zero = width - 1 - context.problem.range().first;
   const int begin = std::clamp(column_at_zero - width + 1, 0, length);
   const int end = std::clamp(column_at_zero + 1, 0, length);
   const std::uint32_t* HWY_RESTRICT right = &context.problem.images.right(0, y);
-  for (int nibble = 0; nibble < kNibbles; ++nibble) {
-    Byte* HWY_RESTRICT row = &context.nibbles(0, y * kNibbles + nibble);
-    std::fill_n(row, length, kOutsideNibble);
-    for (int i = begin; i < end; ++i) row[i] = right[column_at_zero - i] >> (4 * nibble) & 0xFU;
+  for (int byte = 0; byte < kCensusBytes; ++byte) {
+    Byte* HWY_RESTRICT row = &context.right_bytes(0, y * kCensusBytes + byte);
+    std::fill_n(row, length, 0);
+    for (int i = begin; i < end; ++i) row[i] = Byte(right[column_at_zero - i] >> (8 * byte));
   }
 }
 
 void find_census_costs(const RowContext& context, Stretch stretch, Byte* census) {
   const int span = context.span;
-  const int count = context.problem.range().count;
-  const std::ptrdiff_t pitch = context.nibbles.width;
-  const std::uint32_t* left = &context.problem.images.left(stretch.x, stretch.y);
-  const Byte* right =
-      &context.nibbles(context.problem.images.width() - 1 - stretch.x, stretch.y * kNibbles);
-  const auto is_outside = hn::Set(kBytes, kOutsideNibble);
-  for (int pixel = 0; pixel < stretch.pixels; ++pixel, census += span, --right) {
-    const std::uint32_t word = left[pixel];
+  const int width = context.problem.images.width();
+  const DisparityRange range = context.problem.range();
+  const std::ptrdiff_t pitch = context.right_bytes.width;
+  const std::uint32_t* left = &context.problem.images.left(0, stretch.y);
+  const Byte* right = &context.right_bytes(width - 1 - stretch.x, stretch.y * kCensusBytes);
+  for (int x = stretch.x; x < stretch.x + stretch.pixels; ++x, census += span, --right) {
+    const std::uint32_t word = left[x];
     for (int i = 0; i < span; i += int(hn::Lanes(kBytes))) {
-      auto cost = hn::IfThenElseZero(hn::Eq(hn::LoadU(kBytes, right + i), is_outside),
-                                     hn::Set(kBytes, kOutsideCost));
-      HWY_UNROLL(8)
-      for (int nibble = 0; nibble < kNibbles; ++nibble) {
-        const auto table = hn::LoadDup128(kBytes, kDistances[word >> (4 * nibble) & 0xFU].data());
-        cost = hn::Add(cost, hn::TableLookupBytesOr0(table, hn::LoadU(kBytes, right + nibble * pitch + i)));
-      }
-      hn::Store(cost, kBytes, census + i);
+      const auto distance = [&](int byte) HWY_ATTR {
+        return hn::PopulationCount(hn::Xor(hn::Set(kBytes, Byte(word >> (8 * byte))),
+                                           hn::LoadU(kBytes, right + byte * pitch + i)));
+      };
+      hn::Store(hn::Add(hn::Add(distance(0), distance(1)), hn::Add(distance(2), distance(3))),
+                kBytes, census + i);
     }
-    if (count < span) std::fill(census + count, census + span, kFiller);
+    const auto overwrite = [&](int begin, int end, Byte cost) {
+      if (begin < end) std::fill(census + begin, census + end, cost);
+    };
+    overwrite(0, std::min(x - range.first - width + 1, range.count), kOutsideCost);
+    overwrite(std::max(x - range.first + 1, 0), range.count, kOutsideCost);
+    overwrite(range.count, span, kFiller);
   }
 }
 
@@ -89,36 +88,37 @@ class Stepper {
         step_penalty_(static_cast<Byte>(context.problem.step_penalty)),
         jump_penalty_(context.problem.jump_penalty) {}
 
-  HWY_INLINE void start(const Byte* census, PathCosts after) const {
-    std::copy_n(census, span_, after.costs);
-    *after.least = *std::min_element(census, census + span_);
+  /// Both return the least of the costs that they write.
+  HWY_INLINE Byte start(const Byte* census, Byte* after) const {
+    std::copy_n(census, span_, after);
+    return *std::min_element(census, census + span_);
   }
 
   /// Reads a byte on either side of `before`'s costs, and ignores both.
-  HWY_INLINE void advance(const Byte* census, PathCosts before, PathCosts after, int grey,
-                          int grey_before) const {
+  HWY_INLINE Byte advance(const Byte* census, const Byte* before, Byte least_of_before, Byte* after,
+                          int grey, int grey_before) const {
     const int lanes = static_cast<int>(hn::Lanes(kBytes));
     const Bytes filler = hn::Set(kBytes, kFiller);
     const Bytes step = hn::Set(kBytes, step_penalty_);
     const Bytes jump = hn::Set(kBytes, static_cast<Byte>(jump_penalty_.between(grey, grey_before)));
-    const Bytes least_before = hn::Set(kBytes, *before.least);
+    const Bytes least_before = hn::Set(kBytes, least_of_before);
     Bytes least = filler;
     Bytes no_lower = hn::IfThenElseZero(hn::FirstN(kBytes, 1), filler);
     const auto at = [&](int i, Bytes upper) HWY_ATTR {
-      const Bytes lower = hn::Or(hn::LoadU(kBytes, before.costs + i - 1), no_lower);
+      const Bytes lower = hn::Or(hn::LoadU(kBytes, before + i - 1), no_lower);
       const Bytes stepped = hn::SaturatedAdd(hn::Min(lower, upper), step);
-      const Bytes near = hn::Min(hn::Load(kBytes, before.costs + i), stepped);
+      const Bytes near = hn::Min(hn::Load(kBytes, before + i), stepped);
       const Bytes message = hn::Min(hn::Sub(near, least_before), jump);
       const Bytes cost = hn::SaturatedAdd(message, hn::Load(kBytes, census + i));
-      hn::Store(cost, kBytes, after.costs + i);
+      hn::Store(cost, kBytes, after + i);
       least = hn::Min(least, cost);
       no_lower = hn::Zero(kBytes);
     };
     const int last = span_ - lanes;
-    for (int i = 0; i < last; i += lanes) at(i, hn::LoadU(kBytes, before.costs + i + 1));
+    for (int i = 0; i < last; i += lanes) at(i, hn::LoadU(kBytes, before + i + 1));
     at(last, hn::IfThenElse(hn::FirstN(kBytes, lanes - 1),
-                            hn::LoadU(kBytes, before.costs + last + 1), filler));
-    *after.least = least_lane(kBytes, least);
+                            hn::LoadU(kBytes, before + last + 1), filler));
+    return least_byte(least);
   }
 
  private:
@@ -135,29 +135,30 @@ void advance_paths(const RowContext& context, Stretch stretch, Direction directi
   const Byte* grey = &images.grey(stretch.x, stretch.y);
   const Byte* grey_before = &images.grey(stretch.x - direction.dx, stretch.y - direction.dy);
   for (int pixel = 0; pixel < stretch.pixels; ++pixel, census += span) {
-    if (before.costs == nullptr) {
-      stepper.start(census, after.from(pixel, span));
-    } else {
-      stepper.advance(census, before.from(pixel, span), after.from(pixel, span), grey[pixel],
-                      grey_before[pixel]);
-    }
+    Byte* const costs = after.from(pixel, span).costs;
+    after.least[pixel] = before.costs == nullptr
+                             ? stepper.start(census, costs)
+                             : stepper.advance(census, before.from(pixel, span).costs,
+                                               before.least[pixel], costs, grey[pixel],
+                                               grey_before[pixel]);
   }
 }
 
-void walk_row(const RowContext& context, int y, const Byte* census, PathCosts rightward,
-              PathCosts leftward) {
+void walk_row(const RowContext& context, int y, const Byte* census, Byte* rightward,
+              Byte* leftward) {
   const Stepper stepper(context);
-  const int span = context.span;
+  const std::ptrdiff_t span = context.span;
   const int last = context.problem.images.width() - 1;
   const Byte* grey = &context.problem.images.grey(0, y);
-  const auto census_at = [&](int x) { return census + std::ptrdiff_t{x} * span; };
-  stepper.start(census_at(0), rightward);
-  stepper.start(census_at(last), leftward.from(last, span));
-  for (int x = 1, back = last - 1; x <= last; ++x, --back) {  // Two chains hide each other's waits.
-    stepper.advance(census_at(x), rightward.from(x - 1, span), rightward.from(x, span), grey[x],
-                    grey[x - 1]);
-    stepper.advance(census_at(back), leftward.from(back + 1, span), leftward.from(back, span),
-                    grey[back], grey[back + 1]);
+  const auto advance = [&](Byte* costs, int x, int before, Byte least) HWY_ATTR {
+    return stepper.advance(census + x * span, costs + before * span, least, costs + x * span,
+                           grey[x], grey[before]);
+  };
+  Byte least_rightward = stepper.start(census, rightward);
+  Byte least_leftward = stepper.start(census + last * span, leftward + last * span);
+  for (int x = 1; x <= last; ++x) {  // Two chains hide each other's waits.
+    least_rightward = advance(rightward, x, x - 1, least_rightward);
+    least_leftward = advance(leftward, last - x, last - x + 1, least_leftward);
   }
 }
 
@@ -189,14 +190,14 @@ void choose_among(const RowContext& context, int y, const Byte* census,
         hn::Store(total, kTotals, &totals[pixel][i]);
         lowest = hn::Min(lowest, total);
       }
-      least[pixel] = least_lane(kTotals, lowest);
+      least[pixel] = least_total(kTotals, lowest);
     }
     const auto least_where = [&](int pixel, const auto& value_of) HWY_ATTR {
       auto lowest = none;
       auto indices = hn::Iota(kTotals, 0);
       for (int i = 0; i < count; i += lanes, indices = hn::Add(indices, hn::Set(kTotals, lanes)))
         lowest = hn::Min(lowest, value_of(hn::Load(kTotals, &totals[pixel][i]), indices));
-      return least_lane(kTotals, lowest);
+      return least_total(kTotals, lowest);
     };
     for (int pixel = 0; pixel < pixels; ++pixel) {
       best[pixel] = least_where(pixel, [&](auto total, auto indices) HWY_ATTR {
@@ -229,14 +230,14 @@ HWY_AFTER_NAMESPACE();
 #if HWY_ONCE
 namespace epiloom::stereo {
 
-HWY_EXPORT(split_into_nibbles);
+HWY_EXPORT(split_right_census);
 HWY_EXPORT(find_census_costs);
 HWY_EXPORT(advance_paths);
 HWY_EXPORT(walk_row);
 HWY_EXPORT(choose_winners);
 
-void split_into_nibbles(const RowContext& context, int y) {
-  HWY_DYNAMIC_DISPATCH(split_into_nibbles)(context, y);
+void split_right_census(const RowContext& context, int y) {
+  HWY_DYNAMIC_DISPATCH(split_right_census)(context, y);
 }
 void find_census_costs(const RowContext& context, Stretch stretch, std::uint8_t* census) {
   HWY_DYNAMIC_DISPATCH(find_census_costs)(context, stretch, census);
@@ -245,8 +246,8 @@ void advance_paths(const RowContext& context, Stretch stretch, Direction directi
                    const std::uint8_t* census, PathCosts before, PathCosts after) {
   HWY_DYNAMIC_DISPATCH(advance_paths)(context, stretch, direction, census, before, after);
 }
-void walk_row(const RowContext& context, int y, const std::uint8_t* census, PathCosts rightward,
-              PathCosts leftward) {
+void walk_row(const RowContext& context, int y, const std::uint8_t* census, std::uint8_t* rightward,
+              std::uint8_t* leftward) {
   HWY_DYNAMIC_DISPATCH(walk_row)(context, y, census, rightward, leftward);
 }
 void choose_winners(const RowContext& context, int y, const std::uint8_t* census,

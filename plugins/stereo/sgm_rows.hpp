@@ -10,14 +10,14 @@
 namespace epiloom::stereo {
 
 inline constexpr int kSpanMultiple = 64;
-inline constexpr int kNibbles = kCensusBits / 4;
+inline constexpr int kCensusBytes = kCensusBits / 8;
 
 struct RowContext {
   SgmProblem problem;
   int span;
-  /// A row for each image row and each nibble of the right census, from right to left: column x at
-  /// index i matches position `width - 1 - x + i`. Outside the image it has its top bit set.
-  ImageView<std::uint8_t> nibbles;
+  /// A row for each image row and each byte of the right census, from right to left: column x at
+  /// index i matches position `width - 1 - x + i`.
+  ImageView<std::uint8_t> right_bytes;
 };
 
 /// The path costs of adjacent pixels in one direction.
@@ -37,14 +37,14 @@ struct Stretch {
   int pixels;
 };
 
-void split_into_nibbles(const RowContext& context, int y);
+void split_right_census(const RowContext& context, int y);
 void find_census_costs(const RowContext& context, Stretch stretch, std::uint8_t* census);
 /// `before` holds each pixel's predecessor; without costs, the paths start here.
 void advance_paths(const RowContext& context, Stretch stretch, Direction direction,
                    const std::uint8_t* census, PathCosts before, PathCosts after);
 /// Walks a whole row both ways.
-void walk_row(const RowContext& context, int y, const std::uint8_t* census, PathCosts rightward,
-              PathCosts leftward);
+void walk_row(const RowContext& context, int y, const std::uint8_t* census, std::uint8_t* rightward,
+              std::uint8_t* leftward);
 /// `paths` has the row's path costs in all directions.
 void choose_winners(const RowContext& context, int y, const std::uint8_t* census,
                     std::span<const std::uint8_t* const> paths);
