@@ -34,6 +34,7 @@ add_library(epiloom_core SHARED
   src/engine/scheduler.cpp
   src/error.cpp
   src/files.cpp
+  src/host_pool.cpp
   src/image.cpp
   src/interfaces.cpp
   src/key.cpp

@@ -2,6 +2,7 @@ find_package(BZip2 REQUIRED)
 find_package(Catch2 REQUIRED)
 find_package(rapidcheck REQUIRED)
 find_package(ZLIB REQUIRED)
+pkg_check_modules(highway REQUIRED IMPORTED_TARGET libhwy)
 
 # Plugins for the tests alone: one that works, and two that the loader must refuse.
 epiloom_add_plugin(numbers SOURCES support/plugins/numbers.cpp FOLDER epiloom-tests)
@@ -22,7 +23,7 @@ file(GLOB support CONFIGURE_DEPENDS support/*.cpp)
 add_executable(epiloom_tests ${cases} ${support})
 target_include_directories(epiloom_tests PRIVATE . ${PROJECT_SOURCE_DIR}/plugins)
 target_link_libraries(epiloom_tests PRIVATE
-  epiloom_test_main epiloom_formats rapidcheck BZip2::BZip2 ZLIB::ZLIB)
+  epiloom_test_main epiloom_formats rapidcheck BZip2::BZip2 ZLIB::ZLIB PkgConfig::highway)
 target_precompile_headers(epiloom_tests PRIVATE
   support/catch.hpp <Eigen/Geometry> <fmt/format.h> <nlohmann/json.hpp> <rapidcheck.h>)
 target_compile_definitions(epiloom_tests PRIVATE EPILOOM_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
@@ -32,8 +33,8 @@ add_dependencies(epiloom_tests epiloom_cli epiloom_numbers foreign_v0 foreign_v1
 foreach(target epiloom_numbers epiloom_test_main epiloom_tests)
   target_compile_options(${target} PRIVATE -O0)
 endforeach()
-# Except for these files, which cast a ray for each pixel.
-set_source_files_properties(support/plane.cpp support/stereo.cpp PROPERTIES
+# Except for these files, which work through each pixel.
+set_source_files_properties(support/plane.cpp support/plain_stereo.cpp support/stereo.cpp PROPERTIES
   COMPILE_OPTIONS -O1
   SKIP_PRECOMPILE_HEADERS ON)
 

@@ -1,7 +1,6 @@
 #include "epiloom/device.hpp"
 
 #include <fmt/format.h>
-#include <sys/mman.h>
 #include <tbb/parallel_for.h>
 #include <tbb/task_arena.h>
 
@@ -15,6 +14,7 @@
 #include "epiloom/error.hpp"
 #include "epiloom/host_device.hpp"
 #include "gpu.hpp"
+#include "host_pool.hpp"
 #include "radix_sort.hpp"
 
 namespace epiloom {
@@ -62,15 +62,6 @@ std::size_t free_host_bytes() {
   return limit > 0 ? std::min(limit, kibibytes * 1024) : kibibytes * 1024;
 }
 
-std::byte* allocate_on_host(std::size_t bytes) {
-  constexpr std::size_t kHugePage = std::size_t{2} << 20U;
-  const std::size_t alignment = bytes >= kHugePage ? kHugePage : 64;
-  void* data = std::aligned_alloc(alignment, divide_up(bytes, alignment) * alignment);
-  if (data == nullptr) throw std::runtime_error("out of memory");
-  if (alignment == kHugePage) madvise(data, bytes, MADV_HUGEPAGE);  // Far fewer page faults.
-  return static_cast<std::byte*>(data);
-}
-
 /// Gives `buffer` its memory, which the meter counts until `release` has been called on it.
 template <class Release>
 void adopt(Buffer& buffer, std::byte* data, const std::shared_ptr<MemoryMeter>& meter,
@@ -95,6 +86,7 @@ struct Device::State {
   DeviceOptions options;
   tbb::task_arena arena;
   std::size_t free_host_bytes = 0;
+  std::shared_ptr<HostPool> host_pool;
   std::shared_future<OpenedGpu> opened;
 
   Gpu* gpu() const {
@@ -115,6 +107,8 @@ Device::Device(const DeviceOptions& options) : state_(std::make_shared<State>())
   if (options.threads <= 0) state_->options.threads = tbb::this_task_arena::max_concurrency();
   state_->arena.initialize(std::min(threads(), tbb::this_task_arena::max_concurrency()));
   state_->free_host_bytes = free_host_bytes();
+  constexpr std::size_t kMaxPoolBytes = std::size_t{512} << 20U;
+  state_->host_pool = std::make_shared<HostPool>(min(kMaxPoolBytes, state_->free_host_bytes / 16));
 }
 
 Backend Device::backend() const { return state_->gpu() ? Backend::cuda : Backend::cpu; }
@@ -186,9 +180,14 @@ Buffer Stream::allocate(Shape shape, std::size_t element_bytes, Memory memory) c
   Buffer buffer{nullptr, shape, element_bytes, memory};
   const std::size_t bytes = buffer.size_bytes();
   if (bytes == 0) return buffer;
-  const std::shared_ptr<GpuQueue> queue = memory == Memory::device ? queue_ : nullptr;
-  adopt(buffer, queue ? queue->allocate(bytes) : allocate_on_host(bytes), meter_,
-        [queue](std::byte* data) { queue ? queue->free(data) : std::free(data); });
+  if (memory == Memory::device && queue_) {
+    adopt(buffer, queue_->allocate(bytes), meter_,
+          [queue = queue_](std::byte* data) { queue->free(data); });
+  } else {
+    const std::shared_ptr<HostPool>& pool = device_.state_->host_pool;
+    adopt(buffer, pool->allocate(bytes), meter_,
+          [pool, bytes](std::byte* data) { pool->release(data, bytes); });
+  }
   return buffer;
 }
 

@@ -22,7 +22,7 @@ Schedule propose_schedule(Shape size) {
   const int levels = side < 128 ? max<int>(std::bit_width(side / 16), 1)
                                 : min<int>(4 + std::bit_width((side - 1) / 2048), kMaxLevels);
   const int missing = max(4 - levels, 0);
-  return {levels, 6 + 2 * missing, 4 << missing};
+  return {levels, 4 + 2 * missing, 4 << missing};
 }
 
 template <class Message>

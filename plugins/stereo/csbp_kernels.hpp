@@ -75,7 +75,7 @@ struct ChooseFirst {
     const int group = slot / 4;
     if (group >= level.groups()) return;
     const auto cost = static_cast<float>((key & ~kNoMinimum) >> kIndexBits);
-    const Message data = level.stored(energy.data_weight * cost);
+    const Message data = Quad<Message>::from(Floats::Constant(energy.data_weight * cost))[0];
     level.indices(node, group)[slot % 4] = key % (1U << kIndexBits);
     level.data(node, group)[slot % 4] = data;
     for (int side = 0; side < kSides; ++side) level.offers(node, group, side)[slot % 4] = data;
@@ -95,23 +95,20 @@ struct Inherit {
   EPILOOM_HD void operator()(int x, int y) const {
     const int parent = parents.node(x / 2, y / 2);
     unsigned keys[kMaxCandidates];
-    float data[kMaxCandidates];
+    Quad<Message> data[kMaxCandidates / 4];
     with_samples(energy, level.level, x, y, [&](const auto& samples) {
       for (int group = 0; group < parents.groups(); ++group) {
         const Quad<std::uint16_t> indices = parents.indices(parent, group);
-        const Quad<Message> parent_data = parents.data(parent, group);
-        Quad<float> heard{};
-        for (int side = 0; side < kSides; ++side) {
-          const Quad<Message> offers = parents.offers(parent, group, side);
-          for (int i = 0; i < 4; ++i) heard[i] += float(offers[i] - parent_data[i]);
-        }
+        Quad<int> costs;
         EPILOOM_UNROLL
-        for (int i = 0; i < 4; ++i) {
-          const int slot = 4 * group + i;
-          data[slot] = energy.data_weight * float(samples.cost(energy, indices[i]));
-          const auto score = static_cast<unsigned>(int(data[slot] + kOfferWeight * heard[i]));
-          keys[slot] = slot < parents.candidates ? score * kMaxCandidates + slot : ~0U;
-        }
+        for (int i = 0; i < 4; ++i) costs[i] = samples.cost(energy, indices[i]);
+        const Floats own = energy.data_weight * costs.floats();
+        data[group] = Quad<Message>::from(own);
+        Floats heard = -float{kSides} * parents.data(parent, group).floats();
+        for (int side = 0; side < kSides; ++side) heard += parents.offers(parent, group, side).floats();
+        const auto scores = Quad<int>::from(own + float{kOfferWeight} * heard);
+        for (int i = 0, slot = 4 * group; i < 4; ++i, ++slot)
+          keys[slot] = slot < parents.candidates ? scores[i] * kMaxCandidates + slot : ~0U;
       }
     });
 
@@ -125,12 +122,13 @@ struct Inherit {
       for (int i = 0; i < 4; ++i) {
         if (4 * group + i < level.candidates)
           key = least_from(group + i == 0 ? 0 : key + 1, keys, 4 * parents.groups());
-        const int slot = static_cast<int>(key % kMaxCandidates);
-        indices[i] = parents.indices(parent, slot / 4)[slot % 4];
-        own_data[i] = level.stored(data[slot]);
-        const Message parent_data = parents.data(parent, slot / 4)[slot % 4];
+        const int from = static_cast<int>(key % kMaxCandidates / 4);
+        const int slot = static_cast<int>(key % 4);
+        indices[i] = parents.indices(parent, from)[slot];
+        own_data[i] = data[from][slot];
+        const Message parent_data = parents.data(parent, from)[slot];
         for (int side = 0; side < kSides; ++side)
-          offers[side][i] = own_data[i] + (parents.offers(parent, slot / 4, side)[slot % 4] - parent_data);
+          offers[side][i] = own_data[i] + (parents.offers(parent, from, side)[slot] - parent_data);
       }
       level.indices(node, group) = indices;
       level.data(node, group) = own_data;
@@ -142,59 +140,43 @@ struct Inherit {
 /// What one group of a node's candidates hears from each side, and believes.
 struct Beliefs {
   Quad<std::uint16_t> indices;
-  Quad<float> messages[kSides];
-  Quad<float> totals;
+  Floats totals;
+  Floats messages[kSides];
 
   template <class Message>
   EPILOOM_HD Beliefs(const Energy& energy, const Level<Message>& level, int x, int y, int group)
-      : indices(level.indices(level.node(x, y), group)) {
-    const Quad<Message> data = level.data(level.node(x, y), group);
-    for (int i = 0; i < 4; ++i) totals[i] = data[i];
+      : indices(level.indices(level.node(x, y), group)),
+        totals(level.data(level.node(x, y), group).floats()) {
     EPILOOM_UNROLL
     for (int side = 0; side < kSides; ++side) {
       const int step = side % 2 == 0 ? -1 : 1;
       const int other_x = side < 2 ? x + step : x;
       const int other_y = side < 2 ? y : y + step;
-      messages[side] = {};
+      messages[side].setZero();
       if (other_x < 0 || other_y < 0 || other_x >= level.width || other_y >= level.height) continue;
       const int cap = level.level > 0
                           ? energy.smoothness_cap.highest
                           : energy.smoothness_cap.between(energy.images.grey(x, y),
                                                           energy.images.grey(other_x, other_y));
-      messages[side] = hear(level, level.node(other_x, other_y), side ^ 1, energy.smoothness_step,
-                            static_cast<float>(cap));
-      for (int i = 0; i < 4; ++i) totals[i] += messages[side][i];
+      messages[side] = hear(level, level.node(other_x, other_y), side ^ 1, energy.smoothness_step)
+                           .min(static_cast<float>(cap));
+      totals += messages[side];
     }
   }
 
   template <class Message>
-  EPILOOM_HD Quad<float> hear(const Level<Message>& level, int sender, int side, float step,
-                              float cap) const {
-    constexpr float kUnheard = 1e30F;
-    Quad<float> message{kUnheard, kUnheard, kUnheard, kUnheard};
-    float least = kUnheard;
+  EPILOOM_HD Floats hear(const Level<Message>& level, int sender, int side, float step) const {
+    const Floats own = indices.floats();
+    Floats message = Floats::Constant(kHighestCost);
+    Floats least = message;
     for (int group = 0; group < level.groups(); ++group) {
-      const Quad<std::uint16_t> offered = level.indices(sender, group);
-      const Quad<Message> offers = level.offers(sender, group, side);
-      for (int j = 0; j < 4; ++j) {
-        least = lesser(least, offers[j]);
-        for (int i = 0; i < 4; ++i) {
-          const float distance = fabsf(float(offered[j]) - float(indices[i]));
-          message[i] = lesser(message[i], float(offers[j]) + step * distance);
-        }
-      }
+      const Floats offered = level.indices(sender, group).floats();
+      const Floats offers = level.offers(sender, group, side).floats();
+      least = least.min(offers);
+      EPILOOM_UNROLL
+      for (int j = 0; j < 4; ++j) message = message.min(offers[j] + step * (own - offered[j]).abs());
     }
-    for (int i = 0; i < 4; ++i) message[i] = lesser(message[i] - least, cap);
-    return message;
-  }
-
-  /// One instruction on either back end.
-  EPILOOM_HD static float lesser(float a, float b) {
-#ifdef __CUDA_ARCH__
-    return fminf(a, b);
-#else
-    return min(a, b);
-#endif
+    return message - least.minCoeff();
   }
 };
 
@@ -212,10 +194,8 @@ struct PassMessages {
     const Beliefs beliefs(energy, level, x, y, group);
     EPILOOM_UNROLL
     for (int side = 0; side < kSides; ++side) {
-      Quad<Message> offers;
-      for (int i = 0; i < 4; ++i)
-        offers[i] = level.stored(beliefs.totals[i] - beliefs.messages[side][i]);
-      level.offers(level.node(x, y), group, side) = offers;
+      level.offers(level.node(x, y), group, side) =
+          Quad<Message>::from(beliefs.totals - beliefs.messages[side]);
     }
   }
 };

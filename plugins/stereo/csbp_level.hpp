@@ -13,6 +13,8 @@ inline constexpr int kMaxSamplesAcross = 4;
 /// Left, right, above, below; `side ^ 1` is the opposite one.
 inline constexpr int kSides = 4;
 
+using Floats = Eigen::Array4f;
+
 /// Four candidates' values, which move as one.
 template <class T>
 struct alignas(4 * sizeof(T)) Quad {
@@ -20,6 +22,27 @@ struct alignas(4 * sizeof(T)) Quad {
 
   EPILOOM_HD T& operator[](int i) { return values[i]; }
   EPILOOM_HD T operator[](int i) const { return values[i]; }
+
+  EPILOOM_HD Floats floats() const { return Floats(as<float>().values); }
+  /// Rounds if `T` is whole.
+  EPILOOM_HD static Quad from(const Floats& floats) {
+    Quad<float> quad;
+    Floats::Map(quad.values) = std::is_integral_v<T> ? floats + 0.5F : floats;
+    return quad.template as<T>();
+  }
+
+  template <class To>
+  EPILOOM_HD Quad<To> as() const {
+#ifdef __CUDACC__
+    const Quad quad = *this;  // One load.
+    return {To(quad[0]), To(quad[1]), To(quad[2]), To(quad[3])};
+#else
+    using FromVector [[gnu::vector_size(4 * sizeof(T))]] = T;
+    using ToVector [[gnu::vector_size(4 * sizeof(To))]] = To;
+    return std::bit_cast<Quad<To>>(
+        __builtin_convertvector(std::bit_cast<FromVector>(*this), ToVector));
+#endif
+  }
 };
 
 /// Costs are scaled so that any belief fits 16 bits.
@@ -122,10 +145,6 @@ struct Level {
   /// message from them, for its own candidates.
   EPILOOM_HD Quad<Message>& offers(int node, int group, int side) const {
     return all_offers[(group * kSides + side) * plane_size() + node];
-  }
-
-  EPILOOM_HD static Message stored(float value) {
-    return static_cast<Message>(std::is_integral_v<Message> ? value + 0.5F : value);
   }
 };
 

@@ -10,14 +10,13 @@
 namespace epiloom::stereo {
 namespace {
 
-/// Rows of path costs, with the margins that a step reads.
 class PathRows {
  public:
   PathRows(const Stream& stream, int pixels, int span, int rows)
-      : costs_(stream, {pixels * span + 2 * kSpanMultiple, rows}), least_(stream, {pixels, rows}) {}
+      : costs_(stream, {pixels * span, rows}), least_(stream, {pixels, rows}) {}
 
   PathCosts operator[](int row) const {
-    return {&costs_.writable()(kSpanMultiple, row), &least_.writable()(0, row)};
+    return {&costs_.writable()(0, row), &least_.writable()(0, row)};
   }
 
  private:

@@ -69,11 +69,10 @@ class StripRunner {
 
   int span() const { return kernels_.groups * kGroupSize; }
 
-  /// In a quarter of the card, as other pairs may be in flight; at least as many as make the strip
-  /// and the borders smallest together.
+  /// In a third of the card; at least as many as make the strip and the borders smallest together.
   int rows_that_fit() const {
     const std::size_t row_bytes = sizeof(unsigned) * row_words_ * (problem_.paths - 1);
-    const std::size_t rows = stream_.device().free_bytes(Memory::device) / 4 / row_bytes;
+    const std::size_t rows = stream_.device().free_bytes(Memory::device) / 3 / row_bytes;
     return static_cast<int>(clamp<std::size_t>(rows, std::sqrt(height_), height_));
   }
 

@@ -10,9 +10,9 @@
 #ifndef B10
 #define B10 8
 #define B20 4
-#define BF 8
-#define O1 4
-#define O2 6
+#define BF 4
+#define PF 0
+#define O2 5
 #endif
 namespace epiloom::stereo {
 
@@ -152,6 +152,7 @@ class PathWalker {
       unsigned* messages = kStored > 0 ? strip_.sweeps[i].messages : sweep_.messages;
       messages_[i] = reinterpret_cast<char*>(messages + word((y_ - strip_.top) * width() + x_, 0));
     }
+    prefetch_offset_ = held((PF + lane_ / (4 * kGroups) % kBatch) * message_step_ + lane_ % (4 * kGroups) * 32 - 4 * lane_);
     own_matches_ = held(strip_.matches.quads.data - lane_);
     // The ends of the range take their one neighbour twice.
     lowest_selector_ = held(lane_ > 0 ? kUpperThenLower : 0x5454U);
@@ -204,6 +205,10 @@ class PathWalker {
     const DescriptorView& images = strip_.problem.images;
     const int x = x_ + (ahead + lane_ % kSteps) * dx_;
     const int y = y_ + (ahead + lane_ % kSteps) * dy_;
+#pragma unroll
+    for (int path = 0; path < kStored; ++path) {
+      if (PF) asm volatile("prefetch.global.L2 [%0];" ::"l"(messages_[path] + prefetch_offset_));
+    }
     loaded.left = __ldg(&images.left(x, y));
     loaded.grey = __ldg(&images.grey(x, y));
     loaded.grey_before = __ldg(&images.grey(x - dx_, y - dy_));
@@ -355,7 +360,7 @@ class PathWalker {
   int dx_, dy_;
   int x_, y_;
   char* messages_[max(kStored, 1)];  ///< This lane's, at the current pixel.
-  int message_step_;
+  int message_step_, prefetch_offset_;
   const uint4* own_matches_;
   unsigned lowest_selector_, highest_selector_;
   int waiting_ = 0;  ///< How many lanes keep a winner.
@@ -369,7 +374,7 @@ class PathWalker {
 inline constexpr int kBlocksPerBunch = 4;
 
 template <int kGroups, int kStored>
-__global__ void __launch_bounds__(kLanes* kWarpsPerBlock, kGroups > 2 ? 1 : kStored > 0 ? 4 : kGroups == 1 ? O1 : O2)
+__global__ void __launch_bounds__(kLanes* kWarpsPerBlock, kGroups > 2 ? 1 : kStored > 0 ? 4 : kGroups == 1 ? 4 : O2)
     walk_paths(const __grid_constant__ Strip strip) {
   using Walker = PathWalker<kGroups, kStored>;
   int index = strip.sweep_count - 1;

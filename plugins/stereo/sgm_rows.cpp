@@ -94,30 +94,47 @@ class Stepper {
     return *std::min_element(census, census + span_);
   }
 
-  /// Reads a byte on either side of `before`'s costs, and ignores both.
   HWY_INLINE Byte advance(const Byte* census, const Byte* before, Byte least_of_before, Byte* after,
                           int grey, int grey_before) const {
+    constexpr hn::Repartition<std::uint32_t, decltype(kBytes)> kWords;
     const int lanes = static_cast<int>(hn::Lanes(kBytes));
+    // Loads at odd offsets would wait for the step before to reach the cache.
+    const auto blocks_turned = [&](Bytes values, int words) HWY_ATTR {
+      const auto from = hn::And(hn::Iota(kWords, words), hn::Set(kWords, lanes / 4 - 1));
+      return hn::BitCast(kBytes, hn::TableLookupLanes(hn::BitCast(kWords, values), hn::IndicesFromVec(kWords, from)));
+    };
+    const auto turned_up = [&](Bytes values) HWY_ATTR {
+      return hn::CombineShiftRightBytes<15>(kBytes, values, blocks_turned(values, lanes / 4 - 4));
+    };
+    const auto turned_down = [&](Bytes values) HWY_ATTR {
+      return hn::CombineShiftRightBytes<1>(kBytes, blocks_turned(values, 4), values);
+    };
     const Bytes filler = hn::Set(kBytes, kFiller);
     const Bytes step = hn::Set(kBytes, step_penalty_);
     const Bytes jump = hn::Set(kBytes, static_cast<Byte>(jump_penalty_.between(grey, grey_before)));
     const Bytes least_before = hn::Set(kBytes, least_of_before);
     Bytes least = filler;
-    Bytes no_lower = hn::IfThenElseZero(hn::FirstN(kBytes, 1), filler);
-    const auto at = [&](int i, Bytes upper) HWY_ATTR {
-      const Bytes lower = hn::Or(hn::LoadU(kBytes, before + i - 1), no_lower);
-      const Bytes stepped = hn::SaturatedAdd(hn::Min(lower, upper), step);
-      const Bytes near = hn::Min(hn::Load(kBytes, before + i), stepped);
+    Bytes own = hn::Load(kBytes, before);
+    Bytes down = turned_down(own);
+    Bytes up_before = filler;
+    const auto at = [&](int i, Bytes down_after) HWY_ATTR {
+      const Bytes up = turned_up(own);
+      const Bytes lower = hn::IfThenElse(hn::FirstN(kBytes, 1), up_before, up);
+      const Bytes upper = hn::IfThenElse(hn::FirstN(kBytes, lanes - 1), down, down_after);
+      const Bytes near = hn::Min(own, hn::SaturatedAdd(hn::Min(lower, upper), step));
       const Bytes message = hn::Min(hn::Sub(near, least_before), jump);
       const Bytes cost = hn::SaturatedAdd(message, hn::Load(kBytes, census + i));
       hn::Store(cost, kBytes, after + i);
       least = hn::Min(least, cost);
-      no_lower = hn::Zero(kBytes);
+      up_before = up;
+      down = down_after;
     };
-    const int last = span_ - lanes;
-    for (int i = 0; i < last; i += lanes) at(i, hn::LoadU(kBytes, before + i + 1));
-    at(last, hn::IfThenElse(hn::FirstN(kBytes, lanes - 1),
-                            hn::LoadU(kBytes, before + last + 1), filler));
+    for (int i = lanes; i < span_; i += lanes) {
+      const Bytes next = hn::Load(kBytes, before + i);
+      at(i - lanes, turned_down(next));
+      own = next;
+    }
+    at(span_ - lanes, filler);
     return least_byte(least);
   }
 

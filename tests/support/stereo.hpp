@@ -8,7 +8,7 @@
 namespace epiloom::test {
 
 /// Every matcher, for the tests that all must pass.
-inline const std::vector<std::string> kMatcherTypes{"opencv_sgbm"};
+inline const std::vector<std::string> kMatcherTypes{"opencv_sgbm", "csbp", "sgm"};
 
 /// A textured, slanted background behind a slanted rectangle in the middle of the left image.
 struct StereoScene {

@@ -1,6 +1,7 @@
 #include <fmt/format.h>
 
 #include <cstring>
+#include <mutex>
 
 #include "epiloom/stereo_matcher.hpp"
 #include "range_estimate.hpp"
@@ -102,6 +103,8 @@ Ports StereoMatcher::plan(Planner& planner, const Ports& inputs) const {
   const std::optional<DisparityRange> given = given_range(options_);
   DisparityMaps result{.have_confidence = gives_confidence()};
   std::vector<Pending<Held<Tally>>> tallies;
+  // One pair keeps a GPU busy, and several could overfill its memory.
+  const auto gpu = std::make_shared<std::mutex>();
   for (const StereoPairs::Frame& frame : pairs.frames) {
     const Pending<StereoPair> pair = frame.pair;
     Work matching{.phase = "match",
@@ -126,8 +129,13 @@ Ports StereoMatcher::plan(Planner& planner, const Ports& inputs) const {
     const auto range = [given, estimate](Task& task) {
       return given ? *given : task.get_in_place(estimate).value();
     };
-    const Pending<DisparityMap> map = planner.add(matching, [this, pair, range](Task& task) {
-      return run(task.stream(), task.get(pair), range(task));
+    const Pending<DisparityMap> map = planner.add(matching, [this, pair, range, gpu](Task& task) {
+      const StereoPair images = task.get(pair);
+      if (task.stream().backend() == Backend::cpu) return run(task.stream(), images, range(task));
+      const std::scoped_lock turn(*gpu);
+      const DisparityMap matched = run(task.stream(), images, range(task));
+      task.stream().synchronize();
+      return matched;
     });
     checking.needs.push_back(map);
     tallies.push_back(planner.add(checking, [map, range](Task& task) {
