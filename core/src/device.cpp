@@ -246,6 +246,8 @@ void Stream::sort_by_key(std::span<std::uint32_t> keys, std::span<std::uint32_t>
          : radix_sort(device_, keys, values.data(), bits, room);
 }
 
+Mailbox Stream::mailbox() const { return queue_->mailbox(); }
+
 void Stream::synchronize() const {
   if (queue_) queue_->synchronize();
 }

@@ -11,6 +11,7 @@ namespace {
 
 constexpr std::size_t kLeastFreeBytes = std::size_t{256} << 20U;
 constexpr std::size_t kStagingBytes = std::size_t{2} << 20U;
+constexpr std::uint32_t kLastTicket = (1U << 20U) - 1;
 
 __global__ void probe() {}
 
@@ -83,8 +84,10 @@ class CudaQueue final : public GpuQueue {
     check_cuda(cudaStreamCreateWithFlags(&stream_, cudaStreamNonBlocking), "creating a stream");
   }
   ~CudaQueue() override {
+    if (mailbox_.device != nullptr) free(mailbox_.device);
     cudaStreamSynchronize(stream_);
     cudaStreamDestroy(stream_);
+    if (mailbox_.host != nullptr) cudaFreeHost(mailbox_.host);
     if (staging_ != nullptr) cudaFreeHost(staging_);
   }
 
@@ -162,6 +165,17 @@ class CudaQueue final : public GpuQueue {
     }
   }
 
+  Mailbox mailbox() override {
+    if (mailbox_.host == nullptr) mailbox_.host = allocate_pinned(Mailbox::kHostBytes);
+    if (mailbox_.device == nullptr) mailbox_.device = allocate(Mailbox::kDeviceBytes);
+    if (mailbox_.ticket == 0 || mailbox_.ticket == kLastTicket) {
+      fill({mailbox_.device, Mailbox::kDeviceBytes}, 0);
+      mailbox_.ticket = 0;
+    }
+    ++mailbox_.ticket;
+    return mailbox_;
+  }
+
   void synchronize() override { check_cuda(cudaStreamSynchronize(stream_), "running on the GPU"); }
 
  private:
@@ -179,6 +193,7 @@ class CudaQueue final : public GpuQueue {
   std::shared_ptr<CudaGpu> gpu_;
   cudaStream_t stream_ = nullptr;
   std::byte* staging_ = nullptr;
+  Mailbox mailbox_;
 };
 
 std::shared_ptr<GpuQueue> CudaGpu::create_queue() {

@@ -28,6 +28,7 @@ class GpuQueue {
   /// `spare` has room for both.
   virtual void sort_by_key(std::span<std::uint32_t> keys, std::uint32_t* values, int bits,
                            std::uint32_t* spare) = 0;
+  virtual Mailbox mailbox() = 0;
   virtual void synchronize() = 0;
 };
 

@@ -1,7 +1,7 @@
 #pragma once
 
+#include "epiloom/small_math.hpp"
 #include "layout.hpp"
-#include "small_math.hpp"
 
 // The state of the camera side on the device, and how groups and images map to each other.
 

@@ -79,9 +79,13 @@ class Csbp final : public StereoMatcher {
               Field{"candidates", &O::candidates, 1, kMaxCandidates,
                     "Disparities kept for a pixel; each level above keeps twice as many, up to 64. "
                     "Unset, as `levels`."},
-              Field{"first_candidates", &O::first_candidates, {"global", "local"},
+              Field{"first_candidates",
+                    &O::first_candidates,
+                    {"global", "local"},
                     "The cheapest disparities, or the cheapest local minima first."},
-              Field{"cost", &O::cost, {"census", "absolute_difference"},
+              Field{"cost",
+                    &O::cost,
+                    {"census", "absolute_difference"},
                     "Bits of the census, or grey levels averaged over the channels."},
               Field{"data_weight", &O::data_weight, 0.01, 100, "The weight of the matching cost."},
               Field{"data_cap", &O::data_cap, 1, 255, "The highest matching cost of a pixel."},
@@ -123,13 +127,14 @@ class Csbp final : public StereoMatcher {
     const auto whole = [&](double value) {
       return static_cast<int>(std::lround(scale * min(value, o.smoothness_cap)));
     };
-    return {images,
-            range,
-            o.cost,
-            o.data_cap,
-            static_cast<float>(scale * o.data_weight),
-            static_cast<float>(scale * o.smoothness_step),
-            {whole(o.smoothness_cap), whole(o.smoothness_cap_at_edges), whole(o.smoothness_cap_drop)}};
+    return {
+        images,
+        range,
+        o.cost,
+        o.data_cap,
+        static_cast<float>(scale * o.data_weight),
+        static_cast<float>(scale * o.smoothness_step),
+        {whole(o.smoothness_cap), whole(o.smoothness_cap_at_edges), whole(o.smoothness_cap_drop)}};
   }
 
   template <class Message>
@@ -143,11 +148,12 @@ class Csbp final : public StereoMatcher {
           stream, size, number, min(candidates << number, min(kMaxCandidates, energy.range.count)));
       const Level<Message>& level = next.view();
       if (current) {
-        launch(stream, {level.width, level.height}, Inherit<Message>{energy, current->view(), level});
+        launch(stream, {level.width, level.height},
+               Inherit<Message>{energy, current->view(), level});
       } else {
-        launch_teams(stream, level.width * level.height,
-                     ChooseFirst<Message>{energy, level,
-                                          options_.first_candidates == FirstChoice::local});
+        launch_teams(
+            stream, level.width * level.height,
+            ChooseFirst<Message>{energy, level, options_.first_candidates == FirstChoice::local});
       }
       current = next;
       for (int iteration = 0; iteration < options_.iterations.value_or(proposed.iterations);

@@ -105,7 +105,8 @@ struct Inherit {
         const Floats own = energy.data_weight * costs.floats();
         data[group] = Quad<Message>::from(own);
         Floats heard = -float{kSides} * parents.data(parent, group).floats();
-        for (int side = 0; side < kSides; ++side) heard += parents.offers(parent, group, side).floats();
+        for (int side = 0; side < kSides; ++side)
+          heard += parents.offers(parent, group, side).floats();
         const auto scores = Quad<int>::from(own + float{kOfferWeight} * heard);
         for (int i = 0, slot = 4 * group; i < 4; ++i, ++slot)
           keys[slot] = slot < parents.candidates ? scores[i] * kMaxCandidates + slot : ~0U;
@@ -174,7 +175,8 @@ struct Beliefs {
       const Floats offers = level.offers(sender, group, side).floats();
       least = least.min(offers);
       EPILOOM_UNROLL
-      for (int j = 0; j < 4; ++j) message = message.min(offers[j] + step * (own - offered[j]).abs());
+      for (int j = 0; j < 4; ++j)
+        message = message.min(offers[j] + step * (own - offered[j]).abs());
     }
     return message - least.minCoeff();
   }
@@ -220,7 +222,8 @@ struct Decide {
     }
     const int best = index_of(winner.key);
     for (int slot = 0; slot < level.candidates; ++slot) {
-      if (abs(index_of(keys[slot]) - best) > 1) winner.rival = min(winner.rival, cost_of(keys[slot]));
+      if (abs(index_of(keys[slot]) - best) > 1)
+        winner.rival = min(winner.rival, cost_of(keys[slot]));
     }
     const Samples<3> window(energy, x - 1, y - 1, 1);
     winner.offset = tip_offset(window.cost(energy, best - 1), window.cost(energy, best),

@@ -11,8 +11,8 @@ Estimates::Estimates(const Stream& stream, Shape size, DisparityRange range,
       fine_(stream, size),
       confidence_(stream, options.confidence ? size : Shape()),
       claims_(stream, size),
-      sink_{fine_.writable(), confidence_.writable(), claims_.writable(),
-            range,            options.uniqueness,     options.subpixel} {
+      sink_{fine_.writable(),   confidence_.writable(), claims_.writable(), range,
+            options.uniqueness, options.subpixel} {
   stream.fill(claims_.buffer(), 0xFF);
 }
 
@@ -23,7 +23,8 @@ DisparityMap Estimates::finish(const Stream& stream) const {
          CheckLeftRight{sink_, checked.writable(),
                         options_.left_right_check ? options_.left_right_max_difference
                                                   : DisparityRange::kMaxCount});
-  launch(stream, size, Median{checked.view(), fine_.writable(), options_.median ? kNoFine : Fine{0}});
+  launch(stream, size,
+         Median{checked.view(), fine_.writable(), options_.median ? kNoFine : Fine{0}});
 
   const bool finds_speckles = options_.speckle_size > 0;
   const Image<std::uint8_t> run_offsets(stream, finds_speckles ? size : Shape());
@@ -37,9 +38,9 @@ DisparityMap Estimates::finish(const Stream& stream) const {
     launch(stream, size, MeasureRegions{regions});
   }
   const Image<float> disparity(stream, size);
-  launch(stream, size,
-         Publish{regions, checked.view(), disparity.writable(), sink_.confidence,
-                 sink_.range.first});
+  launch(
+      stream, size,
+      Publish{regions, checked.view(), disparity.writable(), sink_.confidence, sink_.range.first});
   return {disparity, confidence_};
 }
 

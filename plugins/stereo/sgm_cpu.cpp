@@ -49,7 +49,8 @@ class CpuSgm {
     for (int i = 0; i < shares; ++i) {
       const int top = static_cast<int>(std::int64_t{height_} * i / shares);
       const int end = static_cast<int>(std::int64_t{height_} * (i + 1) / shares);
-      const Share share = 2 * i < shares - 1 ? Share{end - 1, end - top, -1} : Share{top, end - top, 1};
+      const Share share =
+          2 * i < shares - 1 ? Share{end - 1, end - top, -1} : Share{top, end - top, 1};
       shares_.push_back(share);
       request_border(share.dy, share.row(-1));
       for (int done = 0; done < share.rows; done += strip_rows_)
@@ -116,7 +117,8 @@ class CpuSgm {
     const PathRows scratch(stream_, pixels, span_, 3);
     std::uint8_t* const census = scratch[2].costs;
     const int steps = dy > 0 ? rows.rbegin()->first + 1 : height_ - rows.begin()->first;
-    for (int step = 0, x = first_x; step < steps; ++step, x = (x + direction.dx + width_) % width_) {
+    for (int step = 0, x = first_x; step < steps;
+         ++step, x = (x + direction.dx + width_) % width_) {
       const int y = dy > 0 ? step : height_ - 1 - step;
       const PathCosts before = step > 0 ? scratch[(step + 1) % 2] : PathCosts();
       const PathCosts kept = border(dy, y, which);

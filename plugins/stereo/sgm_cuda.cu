@@ -43,8 +43,9 @@ class StripRunner {
         borders_(stream, {row_words_, problem.paths / 2 - 1, strips_ > 1 ? strips_ + 1 : 0}) {}
 
   void run() const {
-    launch(stream_, {width_ + span(), height_},
-           ArrangeMatches{problem_.images, {matches_.writable()}, -span() - problem_.range().first});
+    launch(
+        stream_, {width_ + span(), height_},
+        ArrangeMatches{problem_.images, {matches_.writable()}, -span() - problem_.range().first});
     for (int index = 0; index + 1 < strips_; ++index) {
       Strip strip = strip_at(index);
       add_row_crossing(strip, 1, index > 0 ? index - 1 : kNone, index);

@@ -5,7 +5,7 @@
 
 // Highway compiles this file once for each instruction set.
 #define HWY_BROKEN_EMU128 0  // Its stand-in has one lane, too few for this file.
-#define HWY_WANT_AVX3_DL    // Counts bits in one instruction.
+#define HWY_WANT_AVX3_DL     // Counts bits in one instruction.
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "sgm_rows.cpp"
 #include <hwy/foreach_target.h>
@@ -101,7 +101,8 @@ class Stepper {
     // Loads at odd offsets would wait for the step before to reach the cache.
     const auto blocks_turned = [&](Bytes values, int words) HWY_ATTR {
       const auto from = hn::And(hn::Iota(kWords, words), hn::Set(kWords, lanes / 4 - 1));
-      return hn::BitCast(kBytes, hn::TableLookupLanes(hn::BitCast(kWords, values), hn::IndicesFromVec(kWords, from)));
+      return hn::BitCast(kBytes, hn::TableLookupLanes(hn::BitCast(kWords, values),
+                                                      hn::IndicesFromVec(kWords, from)));
     };
     const auto turned_up = [&](Bytes values) HWY_ATTR {
       return hn::CombineShiftRightBytes<15>(kBytes, values, blocks_turned(values, lanes / 4 - 4));
@@ -153,11 +154,11 @@ void advance_paths(const RowContext& context, Stretch stretch, Direction directi
   const Byte* grey_before = &images.grey(stretch.x - direction.dx, stretch.y - direction.dy);
   for (int pixel = 0; pixel < stretch.pixels; ++pixel, census += span) {
     Byte* const costs = after.from(pixel, span).costs;
-    after.least[pixel] = before.costs == nullptr
-                             ? stepper.start(census, costs)
-                             : stepper.advance(census, before.from(pixel, span).costs,
-                                               before.least[pixel], costs, grey[pixel],
-                                               grey_before[pixel]);
+    after.least[pixel] =
+        before.costs == nullptr
+            ? stepper.start(census, costs)
+            : stepper.advance(census, before.from(pixel, span).costs, before.least[pixel], costs,
+                              grey[pixel], grey_before[pixel]);
   }
 }
 

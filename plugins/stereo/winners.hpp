@@ -58,7 +58,8 @@ struct WinnerSink {
     }
     const bool is_valid = is_inside && winner.rival * (100 - uniqueness_percent) > cost * 100;
     const bool is_refined = subpixel && index > 0 && index < range.count - 1;
-    fine(x, y) = is_valid ? Fine(index * kFinePerPixel + (is_refined ? winner.offset : 0)) : kNoFine;
+    fine(x, y) =
+        is_valid ? Fine(index * kFinePerPixel + (is_refined ? winner.offset : 0)) : kNoFine;
     if (confidence.data == nullptr) return;
     confidence(x, y) = is_valid ? std::uint8_t(255 * (winner.rival - cost) / winner.rival) : 0;
   }

@@ -1,29 +1,11 @@
 #pragma once
 
+#include "epiloom/loss.hpp"
 #include "epiloom/projection.hpp"
 
 // The cost of a `BundleProblem`, for every solver and back end.
 
 namespace epiloom {
-
-struct Loss {
-  enum class Kind : std::uint8_t { squares, huber, cauchy };
-  struct Value {
-    double loss;
-    double slope;  ///< The weight that the residual keeps.
-  };
-
-  Kind kind = Kind::squares;
-  double width = 1;
-
-  EPILOOM_HD Value operator()(double squared) const {
-    const double width2 = width * width;
-    if (kind == Kind::cauchy) return {width2 * log1p(squared / width2), 1 / (1 + squared / width2)};
-    if (kind == Kind::squares || squared <= width2) return {squared, 1};
-    const double length = sqrt(squared);
-    return {2 * width * length - width2, width / length};
-  }
-};
 
 /// A pose as its rotation and its centre, which keeps the two apart far from the origin.
 template <class T>

@@ -71,6 +71,18 @@ class MemoryMeter {
   std::array<std::atomic<std::ptrdiff_t>, 2> peak_{};
 };
 
+/// Memory that a CUDA stream keeps for kernels that add up a small result and hand it to the host.
+struct Mailbox {
+  static constexpr std::size_t kHostBytes = 4096;
+  static constexpr std::size_t kDeviceBytes = std::size_t{1} << 20U;
+
+  std::byte* host = nullptr;    ///< Kernels write to it directly.
+  std::byte* device = nullptr;  ///< Starts as zeros.
+  /// New with each call of `Stream::mailbox`, and below 2^20. A kernel puts it in the top 20 bits
+  /// of each 64-bit word that it leaves in `device`, so that nothing needs clearing.
+  std::uint32_t ticket = 0;
+};
+
 /// An ordered queue of work on one back end, used by one thread at a time. CPU work is finished
 /// when its call returns; CUDA work when `synchronize` does.
 class Stream {
@@ -106,6 +118,8 @@ class Stream {
   std::uint64_t exclusive_scan(std::span<std::uint64_t> values) const;
   /// Orders both by the lowest `bits` of the keys; equal keys keep their order.
   void sort_by_key(std::span<std::uint32_t> keys, std::span<std::uint32_t> values, int bits) const;
+  /// Only on CUDA.
+  Mailbox mailbox() const;
   void synchronize() const;
 
   void set_meter(std::shared_ptr<MemoryMeter> meter) { meter_ = std::move(meter); }

@@ -103,6 +103,24 @@ class Task {
   virtual Record get_record(ItemId item, std::optional<Memory> memory) = 0;
 };
 
+/// A plain value as the result of a work item. It stays in host memory: use `get_in_place`.
+template <class T>
+struct Held {
+  Buffer buffer;
+
+  static Held of(const Task& task, const T& value) {
+    Held held{task.stream().allocate({1}, sizeof(T), Memory::host)};
+    new (held.buffer.data.get()) T(value);
+    return held;
+  }
+  T value() const { return *reinterpret_cast<const T*>(buffer.data.get()); }
+
+  template <class Visit>
+  void for_each_buffer(Visit&& visit) {
+    visit(buffer);
+  }
+};
+
 struct Inspection {
   Key content;
   std::string summary;

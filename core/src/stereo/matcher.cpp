@@ -1,6 +1,5 @@
 #include <fmt/format.h>
 
-#include <cstring>
 #include <mutex>
 
 #include "epiloom/stereo_matcher.hpp"
@@ -11,24 +10,6 @@ namespace epiloom {
 namespace {
 
 using stereo_checks::Tally;
-
-/// A plain value as the result of a work item. It stays in host memory.
-template <class T>
-struct Held {
-  Buffer buffer;
-
-  static Held of(Task& task, const T& value) {
-    Held held{task.stream().allocate({1}, sizeof(T), Memory::host)};
-    std::memcpy(held.buffer.data.get(), &value, sizeof(T));
-    return held;
-  }
-  T value() const { return *reinterpret_cast<const T*>(buffer.data.get()); }
-
-  template <class Visit>
-  void for_each_buffer(Visit&& visit) {
-    visit(buffer);
-  }
-};
 
 void check_image(const Stream& stream, const StereoImage& image, const char* side) {
   if (!image.pixels.data || image.pixels.shape.count() == 0) {

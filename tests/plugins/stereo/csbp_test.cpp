@@ -39,20 +39,23 @@ BACKEND_TEST_CASE("csbp gives the CPU's result with either kind of message", "[s
                         {"cost", any_int(0, 1) == 0 ? "census" : "absolute_difference"}});
         const DisparityMap whole = match_pair(device, "csbp", options, pair);
         options["messages"] = "float";
-        RC_ASSERT(std::ranges::equal(
-            whole.disparity.values(),
-            match_pair(cpu_device(), "csbp", options, pair).disparity.values()));
+        RC_ASSERT(
+            std::ranges::equal(whole.disparity.values(),
+                               match_pair(cpu_device(), "csbp", options, pair).disparity.values()));
       },
       40);
 }
 
 BACKEND_TEST_CASE("csbp finds the scene with each of its variants", "[stereo][csbp]") {
-  Json options = GENERATE(
-      Json{{"first_candidates", "local"}}, Json{{"messages", "float"}}, Json{{"levels", 5}},
-      Json{{"cost", "absolute_difference"}}, Json{{"candidates", 3}},
-      Json{{"data_weight", 0.07}, {"smoothness_step", 0.5}, {"smoothness_cap", 2.7}},
-      Json{{"data_weight", 100}, {"data_cap", 255}, {"smoothness_step", 700},
-           {"smoothness_cap", 1000}, {"smoothness_cap_at_edges", 1000}});
+  Json options =
+      GENERATE(Json{{"first_candidates", "local"}}, Json{{"messages", "float"}},
+               Json{{"levels", 5}}, Json{{"cost", "absolute_difference"}}, Json{{"candidates", 3}},
+               Json{{"data_weight", 0.07}, {"smoothness_step", 0.5}, {"smoothness_cap", 2.7}},
+               Json{{"data_weight", 100},
+                    {"data_cap", 255},
+                    {"smoothness_step", 700},
+                    {"smoothness_cap", 1000},
+                    {"smoothness_cap_at_edges", 1000}});
   const int channels = GENERATE(1, 3);
   CAPTURE(options, channels);
   const SyntheticPair scene = make_stereo_pair({.channels = channels});

@@ -22,7 +22,8 @@ BACKEND_TEST_CASE("matchers with different options run at once as they do alone"
   std::vector<std::future<bool>> agreements;
   for (std::size_t i = 0; i < matchers.size(); ++i) {
     agreements.push_back(std::async(std::launch::async, [&, i] {
-      const auto matcher = registry().create_as<StereoMatcher>(matchers[i].first, matchers[i].second);
+      const auto matcher =
+          registry().create_as<StereoMatcher>(matchers[i].first, matchers[i].second);
       const Stream stream(device);
       bool agrees = true;
       for (int repeat = 0; repeat < 8; ++repeat) {
@@ -35,14 +36,16 @@ BACKEND_TEST_CASE("matchers with different options run at once as they do alone"
   for (std::future<bool>& agreement : agreements) CHECK(agreement.get());
 }
 
-BACKEND_TEST_CASE("confidence is 0 just where a pixel is invalid, and falls with noise", "[stereo]") {
+BACKEND_TEST_CASE("confidence is 0 just where a pixel is invalid, and falls with noise",
+                  "[stereo]") {
   const std::string type = GENERATE("sgm", "csbp");
   const auto mean_confidence = [&](double noise) {
     const DisparityMap map = match_pair(device, type, {{"disparities", 32}, {"confidence", true}},
                                         make_stereo_pair({.noise = noise}).pair);
-    CHECK(std::ranges::equal(
-        map.disparity.values(), map.confidence.values(),
-        [](float disparity, int confidence) { return (disparity == kNoDisparity) == (confidence == 0); }));
+    CHECK(std::ranges::equal(map.disparity.values(), map.confidence.values(),
+                             [](float disparity, int confidence) {
+                               return (disparity == kNoDisparity) == (confidence == 0);
+                             }));
     const auto values = map.confidence.values();
     return std::accumulate(values.begin(), values.end(), 0.0) /
            static_cast<double>(std::ssize(values) - std::ranges::count(values, 0));

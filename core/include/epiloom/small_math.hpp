@@ -9,7 +9,7 @@
 #define EPILOOM_FOR(index, count) EPILOOM_UNROLL for (int index = 0; index < (count); ++index)
 // NOLINTEND(bugprone-macro-parentheses)
 
-namespace epiloom::bundle {
+namespace epiloom {
 
 template <int N, class T = float>
 struct alignas(16) Vector {
@@ -131,4 +131,4 @@ EPILOOM_HD Vector<N> sum_rows([[maybe_unused]] int thread, int begin, int end, c
   return sums;
 }
 
-}  // namespace epiloom::bundle
+}  // namespace epiloom
