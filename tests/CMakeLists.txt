@@ -34,7 +34,8 @@ foreach(target epiloom_numbers epiloom_test_main epiloom_tests)
   target_compile_options(${target} PRIVATE -O0)
 endforeach()
 # Except for these files, which work through each pixel.
-set_source_files_properties(support/plane.cpp support/plain_stereo.cpp support/stereo.cpp PROPERTIES
+set_source_files_properties(support/plane.cpp support/plain_stereo.cpp support/stereo.cpp
+  support/room.cpp PROPERTIES
   COMPILE_OPTIONS -O1
   SKIP_PRECOMPILE_HEADERS ON)
 
