@@ -26,6 +26,7 @@ Json cells_of(const std::string& name, const Json& result) {
   if (result.contains("data")) cells["data"] = result["data"];
   if (result.contains("error")) return cells;
   cells["time"] = format_spread(result["seconds"]);
+  if (result.contains("seconds_each")) cells["each"] = format_spread(result["seconds_each"]);
   cells["GPU memory"] = format_bytes(result["peak_device_bytes"]);
   const Json& metrics = result["metrics"];
   const bool is_solver = result.contains("seconds_to_within");

@@ -43,6 +43,10 @@ add_library(epiloom_core SHARED
   src/pipeline.cpp
   src/pipeline_run.cpp
   src/radix_sort.cpp
+  src/registration/linear_system_builder.cpp
+  src/registration/registration.cpp
+  src/registration/tracker.cpp
+  src/registration/transform_text.cpp
   src/registry.cpp
   src/stereo/matcher.cpp
   src/stereo/range_estimate.cpp

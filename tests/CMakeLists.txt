@@ -3,8 +3,10 @@ find_package(Catch2 REQUIRED)
 find_package(rapidcheck REQUIRED)
 find_package(ZLIB REQUIRED)
 pkg_check_modules(highway REQUIRED IMPORTED_TARGET libhwy)
+pkg_check_modules(lzf REQUIRED IMPORTED_TARGET liblzf)
 
-# Plugins for the tests alone: one that works, and two that the loader must refuse.
+# Plugins for the tests alone: some that work, and two that the loader must refuse.
+epiloom_add_plugin(plain SOURCES support/plugins/plain.cpp FOLDER epiloom-tests)
 epiloom_add_plugin(numbers SOURCES support/plugins/numbers.cpp FOLDER epiloom-tests)
 foreach(entry v0 v1)
   add_library(foreign_${entry} MODULE support/plugins/foreign.cpp)
@@ -23,11 +25,12 @@ file(GLOB support CONFIGURE_DEPENDS support/*.cpp)
 add_executable(epiloom_tests ${cases} ${support})
 target_include_directories(epiloom_tests PRIVATE . ${PROJECT_SOURCE_DIR}/plugins)
 target_link_libraries(epiloom_tests PRIVATE
-  epiloom_test_main epiloom_formats rapidcheck BZip2::BZip2 ZLIB::ZLIB PkgConfig::highway)
+  epiloom_test_main epiloom_formats rapidcheck BZip2::BZip2 ZLIB::ZLIB PkgConfig::highway
+  PkgConfig::lzf)
 target_precompile_headers(epiloom_tests PRIVATE
   support/catch.hpp <Eigen/Geometry> <fmt/format.h> <nlohmann/json.hpp> <rapidcheck.h>)
 target_compile_definitions(epiloom_tests PRIVATE EPILOOM_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
-add_dependencies(epiloom_tests epiloom_cli epiloom_numbers foreign_v0 foreign_v1)
+add_dependencies(epiloom_tests epiloom_cli epiloom_numbers epiloom_plain foreign_v0 foreign_v1)
 
 # The tests' time goes into the libraries that they call, so optimising them only slows the build.
 foreach(target epiloom_numbers epiloom_test_main epiloom_tests)

@@ -1,4 +1,5 @@
 #include "epiloom/error.hpp"
+#include "epiloom/linear_system_builder.hpp"
 #include "pipeline_steps.hpp"
 
 namespace epiloom {
@@ -7,8 +8,19 @@ namespace {
 constexpr int kRecordVersion = 1;
 constexpr const char* kRecordName = "run.json";
 
-StageIdentity identify(const Pipeline::Step& step, const PluginInfo& plugin) {
-  Key key = Key().add(EPILOOM_VERSION).add(step.type.name).add(plugin.version);
+/// The stage's own, and its builder's.
+std::vector<const PluginInfo*> plugins_of(const Pipeline::Step& step, const Stage& stage,
+                                          const Registry& registry) {
+  std::vector plugins{&registry.plugin_of(step.type.name)};
+  if (const auto* user = dynamic_cast<const UsesBuilder*>(&stage); user && user->builder) {
+    plugins.push_back(&registry.plugin_of(step.options.at("builder")));
+  }
+  return plugins;
+}
+
+StageIdentity identify(const Pipeline::Step& step, const std::vector<const PluginInfo*>& plugins) {
+  Key key = Key().add(EPILOOM_VERSION).add(step.type.name);
+  for (const PluginInfo* plugin : plugins) key.add(plugin->version);
   for (const OptionInfo& option : step.type.options) {
     if (option.affects_result) key.add_each(Json::to_cbor(step.options[option.name]));
   }
@@ -34,11 +46,13 @@ PipelineRun::PipelineRun(Pipeline pipeline, const Registry& registry, const Devi
   std::map<std::string, Ports> outputs;
   for (const Pipeline::Step& step : pipeline_.steps) {
     with_context("stage \"" + step.id + '"', [&] {
-      const PluginInfo& plugin = registry.plugin_of(step.type.name);
-      versions_["plugins"][plugin.library.stem()] = plugin.version;
-      stages_.push_back(registry.create(step.type.name, step.options));
+      const Stage& stage = *stages_.emplace_back(registry.create(step.type.name, step.options));
+      const std::vector<const PluginInfo*> plugins = plugins_of(step, stage, registry);
+      for (const PluginInfo* plugin : plugins) {
+        versions_["plugins"][plugin->library.stem()] = plugin->version;
+      }
       outputs[step.id] =
-          stages_.back()->plan(job_.add_stage(identify(step, plugin)), inputs_of(step, outputs));
+          stage.plan(job_.add_stage(identify(step, plugins)), inputs_of(step, outputs));
     });
   }
   job_.reserve_file(record_path_);

@@ -7,6 +7,7 @@
 #include <sstream>
 
 #include "epiloom/error.hpp"
+#include "epiloom/linear_system_builder.hpp"
 
 namespace epiloom {
 namespace {
@@ -56,6 +57,13 @@ StageType stage_type_from(const Json& json) {
                             option.at("affects_result")});
   }
   return type;
+}
+
+std::shared_ptr<LinearSystemBuilder> create_builder(const Registry& registry, const Json& options) {
+  const std::string type = options.at("builder");
+  if (type == UsesBuilder::kBuiltIn) return nullptr;
+  return with_context("option \"builder\"",
+                      [&] { return registry.create_as<LinearSystemBuilder>(type); });
 }
 
 }  // namespace
@@ -179,6 +187,9 @@ std::unique_ptr<Stage> Registry::create(const std::string& type, const Json& opt
     if (entry.type.name != type) continue;
     std::unique_ptr<Stage> stage = entry.create(options);
     stage->runs_on_cuda = entry.type.runs_on_cuda();
+    if (auto* user = dynamic_cast<UsesBuilder*>(stage.get())) {
+      user->builder = create_builder(*this, resolve_options(entry.type.options, options));
+    }
     return stage;
   }
   throw std::runtime_error(library.string() + ": its manifest is out of date; rebuild it");

@@ -1,6 +1,7 @@
 #include "checked_photo.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <sstream>
 
@@ -23,6 +24,17 @@ CheckedPhoto inspect_photo(Planner& planner, const fs::path& path) {
     photo.problem = error.what();
   }
   return photo;
+}
+
+void refuse_unusable(const std::vector<std::string>& problems, std::size_t total,
+                     std::string_view things) {
+  constexpr std::size_t kMostListed = 20;
+  if (problems.empty()) return;
+  if (total == 1) throw InputError(problems.front());
+  const std::span listed(problems.data(), std::min(problems.size(), kMostListed));
+  throw InputError(fmt::format("{} of {} {} cannot be used:\n  {}{}", problems.size(), total,
+                               things, fmt::join(listed, "\n  "),
+                               problems.size() > kMostListed ? "\n  ..." : ""));
 }
 
 }  // namespace epiloom::io

@@ -14,4 +14,8 @@ struct CheckedPhoto {
 /// Declares the photo as an input, and checks it unless an earlier run has. Thread-safe.
 CheckedPhoto inspect_photo(Planner& planner, const fs::path& path);
 
+/// Throws an `InputError` that lists the problems with some of `total` things, if there are any.
+void refuse_unusable(const std::vector<std::string>& problems, std::size_t total,
+                     std::string_view things);
+
 }  // namespace epiloom::io

@@ -9,6 +9,8 @@ struct Decoded {
   Photo photo;
 };
 
+inline bool is_png(std::string_view content) { return content.starts_with("\x89PNG"); }
+
 /// For an EXIF block that opens with "Exif\0\0".
 bool exif_turns_image(std::string_view exif);
 

@@ -22,14 +22,25 @@ FieldReader::FieldReader(const fs::path& path)
     : path_(path),
       is_text_(path.extension() == ".txt"),
       content_(read_file(path)),
-      line_end_(content_.find('\n') == std::string::npos ? '\r' : '\n'),
       rest_(content_) {
-  if (!is_text_) {
+  if (is_text_) {
+    with_context(path.string(), [&] { open_text(content_, content_); });
+  } else {
     declared_records_ = number<std::uint64_t>();
-  } else if (rest_.starts_with("\xEF\xBB\xBF")) {
+  }
+}
+
+FieldReader::FieldReader(std::string_view text) : is_text_(true) {
+  open_text(text, text.substr(0, text.find('\n')));
+}
+
+void FieldReader::open_text(std::string_view text, std::string_view without_nul) {
+  rest_ = text;
+  if (text.find('\n') == std::string_view::npos) line_end_ = '\r';
+  if (text.starts_with("\xEF\xBB\xBF")) {
     rest_.remove_prefix(3);
-  } else if (content_.find('\0') != std::string::npos) {
-    throw InputError(path.string() + ": it holds NUL bytes; save it as UTF-8 text");
+  } else if (without_nul.find('\0') != std::string_view::npos) {
+    throw InputError("it holds NUL bytes; save it as UTF-8 text");
   }
 }
 
@@ -93,6 +104,7 @@ std::string_view FieldReader::take(std::size_t bytes) {
 }
 
 std::string FieldReader::place() const {
+  if (path_.empty()) return fmt::format("line {}", line_number_);
   if (is_text_) return fmt::format("{}, line {}", path_.string(), line_number_);
   return fmt::format("{}, record {} of {}", path_.string(), records_read_, declared_records_);
 }

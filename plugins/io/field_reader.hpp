@@ -13,18 +13,25 @@ namespace epiloom::io {
 
 static_assert(std::endian::native == std::endian::little);
 
-/// Reads a COLMAP model file field by field, so that one description of a record serves its text
-/// and its binary form. Failures are `InputError`s that name the file and the place.
+/// Reads records field by field: lines of text, or those of a binary COLMAP file, so that one
+/// description of a record serves both forms. Failures are `InputError`s that name the file and the
+/// place.
 class FieldReader {
  public:
   /// The extension, `.txt` or `.bin`, decides the form.
   explicit FieldReader(const fs::path& path);
+  /// For text that the caller holds and names. Binary data may follow its lines.
+  explicit FieldReader(std::string_view text);
 
   bool is_text() const { return is_text_; }
   /// Moves to the next record; false after the last.
   bool next_record();
   /// In text, moves to the line that follows, even if it is empty or missing.
   void next_line();
+  bool at_line_end();
+  void skip_line() { line_ = {}; }
+  /// What follows this line.
+  std::string_view rest() const { return rest_; }
   /// Whether the header comment of a text file counts more records than were read.
   bool is_shorter_than_declared() const { return is_text_ && records_read_ < declared_records_; }
 
@@ -37,12 +44,14 @@ class FieldReader {
   /// NaN and infinity pass.
   template <class T>
   T unchecked_number() {
+    if (is_text_) return to_number<T>(word());
     T value{};
-    if (!is_text_) {
-      std::memcpy(&value, take(sizeof value).data(), sizeof value);
-      return value;
-    }
-    std::string_view digits = word();
+    std::memcpy(&value, take(sizeof value).data(), sizeof value);
+    return value;
+  }
+  template <class T>
+  T to_number(std::string_view digits) const {
+    T value{};
     if (digits.starts_with('+')) digits.remove_prefix(1);
     const char* end = digits.data() + digits.size();
     const auto [stop, error] = std::from_chars(digits.data(), end, value);
@@ -74,14 +83,14 @@ class FieldReader {
   [[noreturn]] void fail(const std::string& cause) const;
 
  private:
-  bool at_line_end();
+  void open_text(std::string_view text, std::string_view without_nul);
   std::string_view take(std::size_t bytes);
   [[noreturn]] void fail_number(std::string_view found, bool integral) const;
 
   fs::path path_;
   bool is_text_;
   std::string content_;
-  char line_end_;
+  char line_end_ = '\n';
   std::string_view rest_;
   std::string_view line_;
   std::size_t line_number_ = 0;

@@ -8,7 +8,6 @@
 namespace epiloom::io {
 namespace {
 
-bool is_png(std::string_view content) { return content.starts_with("\x89PNG"); }
 bool is_tiff(std::string_view content) {
   return content.starts_with("II") || content.starts_with("MM");
 }

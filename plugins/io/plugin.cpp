@@ -8,4 +8,7 @@ EPILOOM_PLUGIN(registrar) {
   epiloom::io::register_bundle_stages(registrar);
   epiloom::io::register_read_stereo(registrar);
   epiloom::io::register_write_disparity(registrar);
+  epiloom::io::register_point_stages(registrar);
+  epiloom::io::register_read_rgbd(registrar);
+  epiloom::io::register_pose_stages(registrar);
 }

@@ -62,6 +62,17 @@ struct PngReader {
 
 }  // namespace
 
+std::optional<PngHeader> peek_png(std::string_view content) {
+  if (!is_png(content)) return std::nullopt;
+  PngReader reader;
+  const Shape shape = reader.read_header(content);
+  if (content.rfind("IEND\xAE\x42\x60\x82") == std::string_view::npos) {
+    throw InputError("the file is cut off");
+  }
+  return PngHeader{shape, png_get_bit_depth(reader.png, reader.info),
+                   png_get_channels(reader.png, reader.info)};
+}
+
 DeepPhoto decode_deep_png(const Stream& stream, std::string_view content) {
   PngReader reader;
   const Shape shape = reader.read_header(content);

@@ -1,5 +1,4 @@
 #include <fmt/format.h>
-#include <fmt/ranges.h>
 
 #include "checked_photo.hpp"
 #include "epiloom/stereo_collections.hpp"
@@ -8,8 +7,6 @@
 
 namespace epiloom::io {
 namespace {
-
-constexpr std::size_t kMostListed = 20;
 
 using CheckedPair = std::array<CheckedPhoto, 2>;
 
@@ -33,12 +30,8 @@ std::vector<CheckedPair> check_pairs(Planner& planner, const std::vector<PairFil
   for (const CheckedPair& pair : pairs) {
     if (std::string problem = problem_of(pair); !problem.empty()) problems.push_back(problem);
   }
-  if (problems.empty()) return pairs;
-  if (pairs.size() == 1) throw InputError(problems.front());
-  const std::span listed(problems.data(), std::min(problems.size(), kMostListed));
-  throw InputError(fmt::format("{} of {} pairs cannot be used:\n  {}{}", problems.size(),
-                               pairs.size(), fmt::join(listed, "\n  "),
-                               problems.size() > kMostListed ? "\n  ..." : ""));
+  refuse_unusable(problems, pairs.size(), "pairs");
+  return pairs;
 }
 
 class ReadStereo final : public Stage {

@@ -11,5 +11,8 @@ void register_write_cloud(Registrar& registrar);
 void register_bundle_stages(Registrar& registrar);
 void register_read_stereo(Registrar& registrar);
 void register_write_disparity(Registrar& registrar);
+void register_point_stages(Registrar& registrar);
+void register_read_rgbd(Registrar& registrar);
+void register_pose_stages(Registrar& registrar);
 
 }  // namespace epiloom::io

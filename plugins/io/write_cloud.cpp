@@ -1,19 +1,15 @@
-#include <fmt/format.h>
-
 #include <cstring>
 
 #include "epiloom/collections.hpp"
 #include "epiloom/error.hpp"
+#include "ply_header.hpp"
 #include "stages.hpp"
 #include "stereo_folder.hpp"
 
 namespace epiloom::io {
 namespace {
 
-/// Whether floats would show: as steps over a millimetre, if the unit is the metre, or over a
-/// hundred-thousandth of the distance at which the points were seen.
 bool needs_doubles(Task& task, const Cloud& cloud) {
-  constexpr double kFloatStep = 0x1p-23;
   return std::ranges::any_of(cloud.parts, [&](const Cloud::Part& part) {
     const Array<CloudPoint> points = task.get_in_place(part.chunk).points;
     if (points.empty() || part.origin.isZero(0)) return false;  // Then they are floats as it is.
@@ -23,9 +19,7 @@ bool needs_doubles(Task& task, const Cloud& cloud) {
     task.read(first, [&](auto bytes) {
       std::memcpy(static_cast<void*>(&sample), bytes.data(), sizeof sample);
     });
-    const double distance = sample.position.cast<double>().norm();
-    return (part.origin.cwiseAbs().maxCoeff() + distance) * kFloatStep >
-           std::min(1e-3, 1e-5 * distance);
+    return floats_would_show(part.origin, sample.position.cast<double>().norm());
   });
 }
 
@@ -67,12 +61,7 @@ void write_vertices(Task& task, const Cloud::Part& part, OutputFile& file) {
 void write_ply(Task& task, const Cloud& cloud, OutputFile& file) {
   const std::uint64_t count = count_points(task, cloud);
   const bool doubles = needs_doubles(task, cloud);
-  file.write(
-      fmt::format("ply\nformat binary_little_endian 1.0\nelement vertex {0}\n"
-                  "property {1} x\nproperty {1} y\nproperty {1} z\n"
-                  "property float nx\nproperty float ny\nproperty float nz\n"
-                  "property uchar red\nproperty uchar green\nproperty uchar blue\nend_header\n",
-                  count, doubles ? "double" : "float"));
+  file.write(ply_header({count, doubles, true, true}));
   for (const Cloud::Part& part : cloud.parts) {
     doubles ? write_vertices<double>(task, part, file) : write_vertices<float>(task, part, file);
   }

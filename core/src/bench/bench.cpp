@@ -70,7 +70,7 @@ std::optional<double> lowest_cost(const std::vector<Contender>& contenders) {
   return lowest;
 }
 
-Json describe(const Contender& contender, std::optional<double> best_cost) {
+Json describe(const Contender& contender, const std::string& per, std::optional<double> best_cost) {
   Json row{{"type", contender.step.type.name},
            {"device", to_string(contender.backend)},
            {"options", contender.step.options}};
@@ -96,6 +96,10 @@ Json describe(const Contender& contender, std::optional<double> best_cost) {
               {"peak_device_bytes", peak(&StageStatus::peak_device_bytes)},
               {"metrics", last.metrics},
               {"warnings", contender.warnings}});
+  if (const auto count = last.metrics.find(per); count != last.metrics.end()) {
+    row["seconds_each"] =
+        spread_of(over_runs([&](const StageStatus& run) { return run.seconds / count->second; }));
+  }
   if (!best_cost || last.convergence.empty()) return row;
   for (const auto& [name, factor] : {std::pair("1%", 1.01), std::pair("0.1%", 1.001)}) {
     const double goal = factor * *best_cost;
@@ -170,7 +174,7 @@ Json run_bench(const BenchRequest& request, const Registry& registry, const Devi
               {"repeats", config.repeats}};
   if (best_cost) report["best_cost"] = *best_cost;
   for (const Contender& contender : contenders) {
-    report["alternatives"][contender.alternative.name] = describe(contender, best_cost);
+    report["alternatives"][contender.alternative.name] = describe(contender, config.per, best_cost);
   }
   report_file.write(to_text(report));
   report_file.commit();

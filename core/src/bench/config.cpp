@@ -87,10 +87,12 @@ Config Config::load(const BenchRequest& request, const Registry& registry) {
   const fs::path path = locate_benchmark(request.config);
   const std::string text = read_file(path);
   return with_context(path.filename(), [&] {
-    const Json file = parse_config(
-        text, "benchmark", {"pipeline", "stage", "set", "warmups", "repeats", "alternatives"});
+    const Json file =
+        parse_config(text, "benchmark",
+                     {"pipeline", "stage", "set", "per", "warmups", "repeats", "alternatives"});
     const Schedule schedule = read_schedule(file, request);
     Config config{required_text(file, "stage"), schedule.warmups, schedule.repeats};
+    if (file.contains("per")) config.per = as_typed(file["per"]);
     const PipelineRequest pipeline{
         locate_pipeline(required_text(file, "pipeline"), path.parent_path()), request.input,
         request.output, read_settings(file, request)};

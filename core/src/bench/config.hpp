@@ -17,6 +17,7 @@ struct Config {
   std::string stage;
   int warmups = 0;
   int repeats = 0;
+  std::string per;  ///< The metric that counts what one run works through; may be empty.
   std::vector<Alternative> alternatives;  ///< Their pipelines differ only in `stage`.
 
   /// Throws `InputError`, naming the file, the alternative and the cause.

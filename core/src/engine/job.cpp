@@ -169,6 +169,10 @@ Forecast Job::prepare() {
     stage.status.backend = stage.identity.runs_on_cuda ? backend : Backend::cpu;
   }
   decide_what_runs(state.graph, state.journal);
+  for (const Item& item : state.graph.items) {  // What was wrong with a reused result still is.
+    if (item.kind != Item::Kind::measurement || item.to_run) continue;
+    for (const std::string& warning : state.journal.warnings_of(item)) state.reporter.warn(warning);
+  }
   return state.forecast.emplace(forecast(state.graph));
 }
 

@@ -130,8 +130,20 @@ std::optional<Metrics> Journal::metrics_of(const Item& item) const {
   return metrics;
 }
 
-void Journal::record_metrics(const Item& item, const Metrics& metrics) {
-  put("metrics " + item.identity, {{"key", item.key.hex()}, {"values", metrics}});
+std::vector<std::string> Journal::warnings_of(const Item& item) const {
+  json entry = get("metrics " + item.identity);
+  std::vector<std::string> warnings;
+  if (text_of(entry, "key") != item.key.hex()) return warnings;
+  for (const json& warning : entry["warnings"]) {
+    if (warning.is_string()) warnings.push_back(warning);
+  }
+  return warnings;
+}
+
+void Journal::record_metrics(const Item& item, const Metrics& metrics,
+                             const std::vector<std::string>& warnings) {
+  put("metrics " + item.identity,
+      {{"key", item.key.hex()}, {"values", metrics}, {"warnings", warnings}});
 }
 
 // By a hash, as names need not be UTF-8; relative, so that the folder can be moved.

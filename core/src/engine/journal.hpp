@@ -38,7 +38,9 @@ class Journal {
   void record_file(const fs::path& path, const Key& key, const Key& content);
 
   std::optional<Metrics> metrics_of(const Item& item) const;
-  void record_metrics(const Item& item, const Metrics& metrics);
+  std::vector<std::string> warnings_of(const Item& item) const;
+  void record_metrics(const Item& item, const Metrics& metrics,
+                      const std::vector<std::string>& warnings);
 
  private:
   std::string file_entry(const fs::path& path) const;

@@ -26,7 +26,9 @@ bool must_run(Item& item, Journal& journal) {
   if (item.kind == Item::Kind::file) return !journal.is_current(item.path, item.key);
   if (item.kind == Item::Kind::measurement) return !journal.metrics_of(item);
   if (item.uses == 0) return false;
-  item.stored = !item.path.empty() && journal.is_current(item.path, item.key);
+  // Not what an interrupted run only spilled: an item may also leave state for the next one.
+  item.stored =
+      item.work.checkpoint && !item.path.empty() && journal.is_current(item.path, item.key);
   return !item.stored;
 }
 

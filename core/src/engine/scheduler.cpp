@@ -33,7 +33,10 @@ class Scheduler::RunningTask final : public Task {
     scheduler_.graph_.stages[item_.stage].status.convergence.push_back(sample);
   }
   void note(const std::string& message) override { scheduler_.reporter_.note(message); }
-  void warn(const std::string& message) override { scheduler_.reporter_.warn(message); }
+  void warn(const std::string& message) override {
+    scheduler_.reporter_.warn(warnings_.emplace_back(message));
+  }
+  const std::vector<std::string>& warnings() const { return warnings_; }
   const Metrics& metrics() const { return metrics_; }
 
  private:
@@ -54,6 +57,7 @@ class Scheduler::RunningTask final : public Task {
   std::set<int> needs_;
   std::vector<Record> in_use_by_kernels_;
   Metrics metrics_;
+  std::vector<std::string> warnings_;
 };
 
 Scheduler::Scheduler(Graph& graph, const Device& device, Journal& journal, Reporter& reporter,
@@ -131,16 +135,18 @@ void Scheduler::execute(int index, Stream& host_stream, Stream& device_stream) {
 
   Record record;
   Metrics metrics;
+  std::vector<std::string> warnings;
   {
     RunningTask task(*this, item, is_on_gpu(item) ? device_stream : host_stream, device_stream);
     record = item.run(task);
     task.stream().synchronize();
     metrics = task.metrics();
+    warnings = task.warnings();
   }
   if (item.kind == Item::Kind::result) cache_.put(index, record);
   for (const ItemId need : item.work.needs) cache_.release(need.index);
   if (!metrics.empty() || item.kind == Item::Kind::measurement)
-    journal_.record_metrics(item, metrics);
+    journal_.record_metrics(item, metrics, warnings);
   {
     const std::scoped_lock lock(mutex_);
     finish(index, started, metrics);

@@ -2,6 +2,7 @@
 
 #include <mutex>
 
+#include "../placement.hpp"
 #include "epiloom/stereo_matcher.hpp"
 #include "range_estimate.hpp"
 #include "tally.hpp"
@@ -38,12 +39,6 @@ void check_pair(const Stream& stream, const StereoPair& pair) {
     throw InputError(fmt::format("the images differ in channels: the left has {}, the right {}",
                                  left.channels(), right.channels()));
   }
-}
-
-template <class T>
-T moved_to(Memory memory, const Stream& stream, T value) {
-  detail::for_each_buffer(value, [&](Buffer& buffer) { buffer = stream.move(buffer, memory); });
-  return value;
 }
 
 std::optional<DisparityRange> given_range(const StereoOptions& options) {

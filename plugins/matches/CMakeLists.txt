@@ -1,0 +1,1 @@
+epiloom_add_plugin(matches SOURCES match_pixels.cpp)
