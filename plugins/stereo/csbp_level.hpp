@@ -27,7 +27,7 @@ struct alignas(4 * sizeof(T)) Quad {
   /// Rounds if `T` is whole.
   EPILOOM_HD static Quad from(const Floats& floats) {
     Quad<float> quad;
-    Floats::Map(quad.values) = std::is_integral_v<T> ? floats + 0.5F : floats;
+    for (int i = 0; i < 4; ++i) quad[i] = std::is_integral_v<T> ? floats[i] + 0.5F : floats[i];
     return quad.template as<T>();
   }
 
