@@ -2,6 +2,7 @@
 
 #include "csbp_kernels.hpp"
 #include "estimates.hpp"
+#include "filter_options.hpp"
 #include "stages.hpp"
 
 namespace epiloom::stereo {
@@ -106,14 +107,14 @@ class Csbp final : public StereoMatcher {
   DisparityMap match(const Stream& stream, const StereoPair& pair,
                      DisparityRange range) const override {
     const Descriptors descriptors(stream, pair, options_.cost);
-    const Estimates estimates(stream, pair.left.pixels.shape, range, options_);
+    Estimates estimates(stream, pair.left.pixels.shape, range, options_);
     const Energy energy = scaled_energy(descriptors.view(), range);
     if (options_.messages == Precision::int16) {
-      propagate<std::uint16_t>(stream, energy, estimates.sink());
+      propagate<std::uint16_t>(stream, energy, estimates);
     } else {
-      propagate<float>(stream, energy, estimates.sink());
+      propagate<float>(stream, energy, estimates);
     }
-    return estimates.finish(stream);
+    return estimates.finish();
   }
   bool gives_confidence() const override { return options_.confidence; }
 
@@ -138,7 +139,7 @@ class Csbp final : public StereoMatcher {
   }
 
   template <class Message>
-  void propagate(const Stream& stream, const Energy& energy, const WinnerSink& winners) const {
+  void propagate(const Stream& stream, const Energy& energy, Estimates& estimates) const {
     const Shape size{energy.images.width(), energy.images.height()};
     const Schedule proposed = propose_schedule(size);
     const int candidates = options_.candidates.value_or(proposed.candidates);
@@ -162,7 +163,7 @@ class Csbp final : public StereoMatcher {
                PassMessages<Message>{energy, level, iteration % 2});
       }
     }
-    launch(stream, size, Decide<Message>{energy, current->view(), winners});
+    launch(stream, size, Decide<Message>{energy, current->view(), estimates.sink()});
   }
 
   Options options_;

@@ -4,6 +4,7 @@
 
 #include "epiloom/error.hpp"
 #include "estimates.hpp"
+#include "filter_options.hpp"
 #include "stages.hpp"
 
 namespace epiloom::stereo {
@@ -46,16 +47,16 @@ class Sgm final : public StereoMatcher {
   DisparityMap match(const Stream& stream, const StereoPair& pair,
                      DisparityRange range) const override {
     const Descriptors descriptors(stream, pair, MatchingCost::census);
-    const Estimates estimates(stream, pair.left.pixels.shape, range, options_);
+    Estimates estimates(stream, pair.left.pixels.shape, range, options_);
     const SgmProblem problem{
-        descriptors.view(), estimates.sink(), options_.paths, options_.p1,
+        descriptors.view(), range, options_.paths, options_.p1,
         EdgeAware{options_.p2, min(options_.p2_at_edges, options_.p2), options_.p2_drop}};
     auto* run = run_sgm_on_cpu;
 #ifdef EPILOOM_WITH_CUDA
     if (stream.backend() == Backend::cuda) run = run_sgm_on_cuda;
 #endif
-    run(stream, problem, options_.max_strip_rows.value_or(pair.left.height()));
-    return estimates.finish(stream);
+    run(stream, problem, options_.max_strip_rows.value_or(pair.left.height()), estimates);
+    return estimates.finish();
   }
   bool gives_confidence() const override { return options_.confidence; }
 

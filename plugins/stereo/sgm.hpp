@@ -1,9 +1,7 @@
 #pragma once
 
-#include <vector>
-
 #include "descriptors.hpp"
-#include "winners.hpp"
+#include "estimates.hpp"
 
 // Semi-global matching (Hirschmüller, PAMI 2008). Along a path, the cost of disparity d at a pixel
 // is its census cost plus a message from the pixel before, whose costs are L:
@@ -22,25 +20,25 @@ struct Direction {
 
 inline constexpr int kMaxPaths = 8;
 
-/// The directions of the paths that go down (`dy` 1) or up (-1); the straight one is last.
-inline std::vector<Direction> row_crossing_directions(int paths, int dy) {
-  if (paths == 4) return {{0, dy}};
-  return {{-1, dy}, {1, dy}, {0, dy}};
+/// One of the `paths / 2 - 1` directions that go down (`dy` 1) or up (-1); the straight one is
+/// last.
+inline Direction row_crossing_direction(int paths, int dy, int which) {
+  return {paths == 4 || which == 2 ? 0 : 2 * which - 1, dy};
 }
 
 struct SgmProblem {
   DescriptorView images;
-  WinnerSink winners;
+  DisparityRange range;
   int paths;
   int step_penalty;
   EdgeAware jump_penalty;
-
-  EPILOOM_HD DisparityRange range() const { return winners.range; }
 };
 
 /// These give the same winners. They work in strips of at most `max_rows`, and in lower ones if
 /// memory is short; the result does not depend on that.
-void run_sgm_on_cpu(const Stream& stream, const SgmProblem& problem, int max_rows);
-void run_sgm_on_cuda(const Stream& stream, const SgmProblem& problem, int max_rows);
+void run_sgm_on_cpu(const Stream& stream, const SgmProblem& problem, int max_rows,
+                    Estimates& estimates);
+void run_sgm_on_cuda(const Stream& stream, const SgmProblem& problem, int max_rows,
+                     Estimates& estimates);
 
 }  // namespace epiloom::stereo

@@ -35,14 +35,14 @@ struct Share {
 
 class CpuSgm {
  public:
-  CpuSgm(const Stream& stream, const SgmProblem& problem, int max_rows)
+  CpuSgm(const Stream& stream, const SgmProblem& problem, int max_rows, const WinnerSink& winners)
       : stream_(stream),
         width_(problem.images.width()),
         height_(problem.images.height()),
-        span_(divide_up(problem.range().count, kSpanMultiple) * kSpanMultiple),
+        span_(divide_up(problem.range.count, kSpanMultiple) * kSpanMultiple),
         crossing_(problem.paths / 2 - 1),
         right_bytes_(stream, {width_ + span_, height_ * kCensusBytes}),
-        context_{problem, span_, right_bytes_.writable()} {
+        context_{problem, winners, span_, right_bytes_.writable()} {
     const int shares = std::min(stream.device().threads(), divide_up(height_, kLeastShareRows));
     // This height makes the strips and their borders smallest together.
     strip_rows_ = std::clamp(static_cast<int>(std::sqrt(height_ / (2.0 * shares))), 1, max_rows);
@@ -85,7 +85,7 @@ class CpuSgm {
     return found == rows.end() ? PathCosts() : borders_[found->second * crossing_ + which];
   }
   Direction direction_of(int dy, int which) const {
-    return row_crossing_directions(context_.problem.paths, dy)[which];
+    return row_crossing_direction(context_.problem.paths, dy, which);
   }
 
   /// As `advance_paths`, but a path that enters from the side starts anew. `before` holds the
@@ -193,8 +193,9 @@ class CpuSgm {
 
 }  // namespace
 
-void run_sgm_on_cpu(const Stream& stream, const SgmProblem& problem, int max_rows) {
-  CpuSgm(stream, problem, max_rows).run();
+void run_sgm_on_cpu(const Stream& stream, const SgmProblem& problem, int max_rows,
+                    Estimates& estimates) {
+  CpuSgm(stream, problem, max_rows, estimates.sink()).run();
 }
 
 }  // namespace epiloom::stereo

@@ -1,4 +1,4 @@
-#include <vector>
+#include <span>
 
 #include "sgm_paths.cuh"
 
@@ -11,8 +11,8 @@ static_assert(16 * kGroupSize == DisparityRange::kMaxCount);
 
 struct Kernels {
   int groups = 0;
-  void (*store)(Strip) = nullptr;
-  void (*finish)(Strip) = nullptr;
+  void (*store)(Walk) = nullptr;
+  void (*finish)(Walk) = nullptr;
 };
 
 template <int... kGroups>
@@ -20,13 +20,14 @@ Kernels kernels_for(const SgmProblem& problem, std::integer_sequence<int, kGroup
   for (const Kernels& kernels :
        {Kernels{kGroups, walk_paths<kGroups, 0>,
                 problem.paths == 4 ? walk_paths<kGroups, 3> : walk_paths<kGroups, 7>}...}) {
-    if (kernels.groups * kGroupSize >= problem.range().count) return kernels;
+    if (kernels.groups * kGroupSize >= problem.range.count) return kernels;
   }
   throw std::logic_error("too many disparities");
 }
 
-/// Stores the messages of all directions but straight up, which adds them up. Strips go from the
-/// bottom to the top, after a pass that keeps the downward paths' costs at the top of each.
+/// The first launch stores the messages of all paths but the vertical ones, which meet in the
+/// middle row. In the second these go on, and add up all messages. Strips go from the bottom to the
+/// top, after a pass that keeps the downward paths' costs at the foot of each.
 class StripRunner {
  public:
   StripRunner(const Stream& stream, const SgmProblem& problem, int max_rows)
@@ -38,37 +39,55 @@ class StripRunner {
         row_words_(width_ * kernels_.groups * kLanes),
         rows_(min(max_rows, rows_that_fit())),
         strips_(divide_up(height_, rows_)),
-        matches_(stream, {divide_up(width_ + span(), 4), 4 * height_}),
-        messages_(stream, {row_words_, rows_, problem.paths - 1}),
-        borders_(stream, {row_words_, problem.paths / 2 - 1, strips_ > 1 ? strips_ + 1 : 0}) {}
+        crossing_(problem.paths / 2 - 1),
+        matches_(stream, {divide_up(width_ + span(), 4), 4 * height_}) {
+    launch(stream_, {width_ + span(), height_},
+           ArrangeMatches{problem_.images, {matches_.writable()}, -span() - problem_.range.first});
+    messages_ = {stream, {row_words_, rows_, problem.paths - 1}};
+    borders_ = {stream, {row_words_, crossing_, kFirstFoot + strips_ - 1}};
+  }
 
-  void run() const {
-    launch(
-        stream_, {width_ + span(), height_},
-        ArrangeMatches{problem_.images, {matches_.writable()}, -span() - problem_.range().first});
-    for (int index = 0; index + 1 < strips_; ++index) {
-      Strip strip = strip_at(index);
-      add_row_crossing(strip, 1, index > 0 ? index - 1 : kNone, index);
-      walk(kernels_.store, strip, 0);
+  void run(Estimates& estimates) const {
+    for (int strip = 0; strip + 1 < strips_; ++strip) {
+      Walk walk = walk_in(strip);
+      for (int which = 0; which < crossing_; ++which) {
+        Sweep sweep = crossing_sweep(strip, 1, which);
+        sweep.exit = border(kFirstFoot + strip, which);
+        walk.sweeps[walk.sweep_count++] = sweep;
+      }
+      start(kernels_.store, walk);
     }
-    for (int index = strips_ - 1; index >= 0; --index) {
-      Strip strip = strip_at(index);
-      add(strip, {{1, 0}});
-      add(strip, {{-1, 0}});
-      add_row_crossing(strip, 1, index > 0 ? index - 1 : kNone, kNone);
-      const auto upward = [&](int of) { return of > 0 && of < strips_ ? strips_ - of % 2 : kNone; };
-      add_row_crossing(strip, -1, upward(index + 1), upward(index));
-      --strip.sweep_count;
-      walk(kernels_.store, strip, 0);
-      ++strip.sweep_count;
-      walk(kernels_.finish, strip, strip.sweep_count - 1);
+    for (int strip = strips_ - 1; strip >= 0; --strip) {
+      Walk first = walk_in(strip);
+      Walk second = first;
+      for (const int dx : {1, -1}) {
+        first.sweeps[first.sweep_count] = {{dx, 0}, first.top, rows_of(strip), first.sweep_count};
+        ++first.sweep_count;
+      }
+      for (int which = 0; which < crossing_; ++which) {
+        for (const int dy : {1, -1}) {
+          Sweep sweep = crossing_sweep(strip, dy, which);
+          sweep.plane = min(first.sweep_count, problem_.paths - 2);
+          if (sweep.direction.dx == 0)
+            second.sweeps[second.sweep_count++] = cut_in_the_middle(sweep);
+          first.sweeps[first.sweep_count++] = sweep;
+        }
+      }
+      start(kernels_.store, first);
+      second.winners = estimates.sink();
+      start(kernels_.finish, second);
     }
   }
 
  private:
-  static constexpr int kNone = -1;
+  // The planes of `borders_`: two for the middle row, two that the strips' tops take turns at, and
+  // one for the foot of each strip but the last.
+  static constexpr int kFirstTop = 2;
+  static constexpr int kFirstFoot = 4;
 
   int span() const { return kernels_.groups * kGroupSize; }
+  int rows_of(int strip) const { return min(rows_, height_ - strip * rows_); }
+  uint2* border(int plane, int which) const { return &borders_.writable()(0, which, plane); }
 
   /// In a third of the card; at least as many as make the strip and the borders smallest together.
   int rows_that_fit() const {
@@ -77,34 +96,44 @@ class StripRunner {
     return static_cast<int>(clamp<std::size_t>(rows, std::sqrt(height_), height_));
   }
 
-  Strip strip_at(int index) const {
-    return {problem_, {matches_.writable()}, index * rows_, min(rows_, height_ - index * rows_)};
+  Walk walk_in(int strip) const {
+    return {problem_, {}, {matches_.writable()}, messages_.writable(), strip * rows_};
   }
-  void add(Strip& strip, Sweep sweep) const {
-    if (strip.sweep_count < messages_.shape().planes)
-      sweep.messages = &messages_.writable()(0, 0, strip.sweep_count);
-    strip.sweeps[strip.sweep_count++] = sweep;
+
+  Sweep crossing_sweep(int strip, int dy, int which) const {
+    Sweep sweep{row_crossing_direction(problem_.paths, dy, which), strip * rows_, rows_of(strip),
+                which};
+    if (dy > 0 && strip > 0) sweep.entry = border(kFirstFoot + strip - 1, which);
+    if (dy < 0 && strip + 1 < strips_) sweep.entry = border(kFirstTop + (strip + 1) % 2, which);
+    if (dy < 0 && strip > 0) sweep.exit = border(kFirstTop + strip % 2, which);
+    return sweep;
   }
-  /// `entry` and `exit` are planes of `borders_`.
-  void add_row_crossing(Strip& strip, int dy, int entry, int exit) const {
-    int row = 0;
-    const auto border = [&](int plane) {
-      return plane == kNone ? nullptr : &borders_.writable()(0, row, plane);
-    };
-    for (const Direction direction : row_crossing_directions(problem_.paths, dy)) {
-      add(strip, {.direction = direction, .entry = border(entry), .exit = border(exit)});
-      ++row;
-    }
+
+  /// Leaves the first part in `sweep`, and returns the second. One may have no rows.
+  Sweep cut_in_the_middle(Sweep& sweep) const {
+    const bool goes_down = sweep.direction.dy > 0;
+    Sweep upper = sweep;
+    Sweep lower = sweep;
+    upper.rows = sweep.rows / 2;
+    lower.top += upper.rows;
+    lower.rows -= upper.rows;
+    Sweep& before = goes_down ? upper : lower;
+    Sweep& after = goes_down ? lower : upper;
+    if (upper.rows > 0) after.entry = before.exit = border(goes_down ? 0 : 1, 0);
+    sweep = before;
+    return after;
   }
-  void walk(void (*kernel)(Strip), Strip& strip, int first_sweep) const {
+
+  void start(void (*kernel)(Walk), Walk walk) const {
     stream_.device().throw_if_interrupted();
     int blocks = 0;
-    for (int i = first_sweep; i < strip.sweep_count; ++i) {
-      strip.sweeps[i].first_block = blocks;
-      const int paths = strip.path_count(strip.sweeps[i].direction);
-      blocks += kBlocksPerBunch * divide_up(paths, kBlocksPerBunch * kWarpsPerBlock);
+    for (Sweep& sweep : std::span(walk.sweeps, walk.sweep_count)) {
+      sweep.first_block = blocks;
+      if (sweep.rows == 0) continue;
+      blocks +=
+          kBlocksPerBunch * divide_up(sweep.path_count(width_), kBlocksPerBunch * kWarpsPerBlock);
     }
-    kernel<<<blocks, dim3(kLanes, kWarpsPerBlock), 0, stream_.cuda_stream()>>>(strip);
+    kernel<<<blocks, dim3(kLanes, kWarpsPerBlock), 0, stream_.cuda_stream()>>>(walk);
     check_cuda(cudaGetLastError(), "launching a CUDA kernel");
   }
 
@@ -116,16 +145,17 @@ class StripRunner {
   int row_words_;
   int rows_;
   int strips_;
+  int crossing_;  ///< How many directions go down, and how many up.
   Image<uint4> matches_;
   Image<unsigned> messages_;
-  /// A plane below each strip but the last for the downward paths, then two for the upward ones.
   Image<uint2> borders_;
 };
 
 }  // namespace
 
-void run_sgm_on_cuda(const Stream& stream, const SgmProblem& problem, int max_rows) {
-  StripRunner(stream, problem, max_rows).run();
+void run_sgm_on_cuda(const Stream& stream, const SgmProblem& problem, int max_rows,
+                     Estimates& estimates) {
+  StripRunner(stream, problem, max_rows).run(estimates);
 }
 
 }  // namespace epiloom::stereo

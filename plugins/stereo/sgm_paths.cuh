@@ -7,13 +7,6 @@
 // SGM's paths on CUDA. A warp walks one path. The range is cut into groups of 128 disparities, of
 // which each lane has four in a row, as two pairs of 16-bit costs: (0, 2) and (1, 3).
 
-#ifndef B10
-#define B10 8
-#define B20 4
-#define BF 4
-#define PF 0
-#define O2 5
-#endif
 namespace epiloom::stereo {
 
 inline constexpr int kLanes = 32;
@@ -49,28 +42,31 @@ struct ArrangeMatches {
   }
 };
 
-/// The paths of one direction within a strip.
+/// The paths of one direction through some rows.
 struct Sweep {
   Direction direction;
-  int first_block;
-  unsigned* messages;   ///< A byte for each pixel of the strip and each disparity.
-  const uint2* entry;   ///< The path costs in the row before the strip; null at the image's edge.
-  uint2* exit;          ///< Takes those of its last row. May be null.
-};
-
-/// One launch.
-struct Strip {
-  SgmProblem problem;
-  Matches matches;
   int top;
   int rows;
-  int sweep_count;
-  Sweep sweeps[kMaxPaths];  ///< The last launch walks the last, and adds the others' messages.
+  int plane;           ///< Of the messages, if it stores them.
+  const uint2* entry;  ///< The path costs in the row before; null at the image's edge.
+  uint2* exit;         ///< Takes those of its last row. May be null.
+  int first_block;
 
-  __host__ __device__ int path_count(Direction direction) const {
+  __host__ __device__ int path_count(int width) const {
     if (direction.dy == 0) return rows;
-    return problem.images.width() + (direction.dx == 0 ? 0 : rows - 1);
+    return width + (direction.dx == 0 ? 0 : rows - 1);
   }
+};
+
+/// One launch, within a strip.
+struct Walk {
+  SgmProblem problem;
+  WinnerSink winners;
+  Matches matches;
+  ImageView<unsigned> messages;  ///< A byte for each disparity, and a plane for each direction.
+  int top;
+  int sweep_count;
+  Sweep sweeps[kMaxPaths];
 };
 
 /// Keeps the compiler from computing a value anew at each use.
@@ -89,20 +85,20 @@ template <int kGroups, int kStored>
 class PathWalker {
  public:
   /// How many steps are loaded at once, while the steps before them are worked on.
-  static constexpr int kBatch = kGroups == 1 && kStored == 0 ? B10 : kGroups == 2 && kStored == 0 ? B20 : max((kStored > 3 ? 4 : BF) / kGroups, 1);
+  static constexpr int kBatch = max((kStored > 0 ? 4 : 8) / kGroups, 1);
   /// How many pixels are handed over at once, each by a lane.
   static constexpr int kHandful = kLanes / std::bit_ceil(unsigned{kGroups});
   using Totals = uint2[kHandful][kGroups * kLanes];
 
-  __device__ PathWalker(const Strip& strip, const Sweep& sweep, Totals* totals)
-      : strip_(strip), sweep_(sweep), totals_(totals), lane_(static_cast<int>(threadIdx.x)) {}
+  __device__ PathWalker(const Walk& walk, const Sweep& sweep, Totals* totals)
+      : walk_(walk), sweep_(sweep), totals_(totals), lane_(static_cast<int>(threadIdx.x)) {}
 
-  __device__ void walk(int path) {
+  __device__ void follow(int path) {
     const int length = start(path);
     walk_batches<kBatch>(length / kBatch);
     if constexpr (kBatch > 1) walk_batches<1>(length % kBatch);
     if constexpr (kStored > 0) hand_over();
-    const int last_row = dy_ > 0 ? strip_.top + strip_.rows - 1 : strip_.top;
+    const int last_row = dy_ > 0 ? sweep_.top + sweep_.rows - 1 : sweep_.top;
     if (sweep_.exit == nullptr || y_ - dy_ != last_row) return;
 #pragma unroll
     for (int g = 0; g < kGroups; ++g) sweep_.exit[word(x_ - dx_, g)] = costs_[g];
@@ -123,7 +119,7 @@ class PathWalker {
     uint2 others[kGroups];  ///< The sum of the stored messages.
   };
 
-  __device__ int width() const { return strip_.problem.images.width(); }
+  __device__ int width() const { return walk_.problem.images.width(); }
   __device__ int index(int g) const { return g * kGroupSize + 4 * lane_; }
   __device__ std::size_t word(unsigned pixel, int g) const {
     return std::size_t{pixel} * (kGroups * kLanes) + (g * kLanes + lane_);
@@ -135,30 +131,29 @@ class PathWalker {
   /// Returns the path's length.
   __device__ int start(int path) {
     dx_ = kStored > 0 ? 0 : sweep_.direction.dx;
-    dy_ = kStored > 0 ? -1 : sweep_.direction.dy;
+    dy_ = sweep_.direction.dy;
     int length = width();
     x_ = dx_ > 0 ? 0 : width() - 1;
-    y_ = strip_.top + path;
+    y_ = sweep_.top + path;
     if (dy_ != 0) {  // It starts in the first row, or, past the row's end, at the side.
       const int skipped_rows = max(path - width() + 1, 0);
       if (skipped_rows == 0) x_ = path;
-      y_ = strip_.top + (dy_ > 0 ? skipped_rows : strip_.rows - 1 - skipped_rows);
-      length = strip_.rows - skipped_rows;
+      y_ = sweep_.top + (dy_ > 0 ? skipped_rows : sweep_.rows - 1 - skipped_rows);
+      length = sweep_.rows - skipped_rows;
       if (dx_ != 0) length = min(length, dx_ > 0 ? width() - x_ : x_ + 1);
     }
     message_step_ = held((dy_ * width() + dx_) * kGroups * kGroupSize);
 #pragma unroll
     for (int i = 0; i < max(kStored, 1); ++i) {
-      unsigned* messages = kStored > 0 ? strip_.sweeps[i].messages : sweep_.messages;
-      messages_[i] = reinterpret_cast<char*>(messages + word((y_ - strip_.top) * width() + x_, 0));
+      unsigned* row = &walk_.messages(0, y_ - walk_.top, kStored > 0 ? i : sweep_.plane);
+      messages_[i] = reinterpret_cast<char*>(row + word(x_, 0));
     }
-    prefetch_offset_ = held((PF + lane_ / (4 * kGroups) % kBatch) * message_step_ + lane_ % (4 * kGroups) * 32 - 4 * lane_);
-    own_matches_ = held(strip_.matches.quads.data - lane_);
+    own_matches_ = held(walk_.matches.quads.data - lane_);
     // The ends of the range take their one neighbour twice.
     lowest_selector_ = held(lane_ > 0 ? kUpperThenLower : 0x5454U);
     highest_selector_ = held(lane_ < kLanes - 1 ? kUpperThenLower : 0x3232U);
     const bool continues = sweep_.entry != nullptr && unsigned(x_ - dx_) < unsigned(width());
-    const auto filler = [&](int i) { return i < strip_.problem.range().count ? 0 : 0xFFFFU; };
+    const auto filler = [&](int i) { return i < walk_.problem.range.count ? 0 : 0xFFFFU; };
 #pragma unroll
     for (int g = 0; g < kGroups; ++g) {
       filler_[g] = {held((filler(index(g)) | filler(index(g) + 2) << 16U) & kFillerCost),
@@ -176,7 +171,7 @@ class PathWalker {
 #pragma unroll 1
     for (; batches > 0; --batches) {
       Prepared prepared[kSteps];
-      const DisparityRange range = strip_.problem.range();
+      const DisparityRange range = walk_.problem.range;
       const int last_x = x_ + (kSteps - 1) * dx_;
       if (min(x_, last_x) >= range.last() && max(x_, last_x) - range.first < width()) {
         prepare<false>(loaded, prepared);
@@ -184,7 +179,7 @@ class PathWalker {
         prepare<true>(loaded, prepared);
       }
       const unsigned jumps =
-          strip_.problem.jump_penalty.between(loaded.grey, loaded.grey_before) * kBothHalves;
+          walk_.problem.jump_penalty.between(loaded.grey, loaded.grey_before) * kBothHalves;
       if (batches > 1) load(loaded, kSteps);
 #pragma unroll
       for (int step = 0; step < kSteps; ++step)
@@ -202,17 +197,13 @@ class PathWalker {
 
   template <int kSteps>
   __device__ void load(Loaded<kSteps>& loaded, int ahead) const {
-    const DescriptorView& images = strip_.problem.images;
+    const DescriptorView& images = walk_.problem.images;
     const int x = x_ + (ahead + lane_ % kSteps) * dx_;
     const int y = y_ + (ahead + lane_ % kSteps) * dy_;
-#pragma unroll
-    for (int path = 0; path < kStored; ++path) {
-      if (PF) asm volatile("prefetch.global.L2 [%0];" ::"l"(messages_[path] + prefetch_offset_));
-    }
     loaded.left = __ldg(&images.left(x, y));
     loaded.grey = __ldg(&images.grey(x, y));
     loaded.grey_before = __ldg(&images.grey(x - dx_, y - dy_));
-    const unsigned offsets = strip_.matches.offset(x + kGroups * kGroupSize, y);
+    const unsigned offsets = walk_.matches.offset(x + kGroups * kGroupSize, y);
 #pragma unroll
     for (int step = 0; step < kSteps; ++step) {
       const uint4* right = own_matches_ + __shfl_sync(~0U, offsets, step);
@@ -235,7 +226,7 @@ class PathWalker {
       Prepared& to = prepared[step];
 #pragma unroll
       for (int g = 0; g < kGroups; ++g) {
-        const int match = x_ + step * dx_ - strip_.problem.range().first - index(g);
+        const int match = x_ + step * dx_ - walk_.problem.range.first - index(g);
         const auto cost = [&](unsigned right, int i) -> unsigned {
           const int distance = hamming_distance(left, right);
           return kMayLeaveImage && unsigned(match - i) >= unsigned(width()) ? kOutsideCost
@@ -276,7 +267,7 @@ class PathWalker {
       from_below[g] = __shfl_sync(~0U, costs_[g].y, lane_ - 1);
       from_above[g] = __shfl_sync(~0U, costs_[g].x, lane_ + 1);
     }
-    const unsigned step_penalty = strip_.problem.step_penalty * kBothHalves;
+    const unsigned step_penalty = walk_.problem.step_penalty * kBothHalves;
     const unsigned ceiling = least_ + jump;
     const auto cheapest = [&](unsigned own, unsigned below, unsigned above) {
       const unsigned stepped = __vminu2(below, above) + step_penalty;
@@ -288,10 +279,13 @@ class PathWalker {
       const bool is_lowest = g == 0;
       const bool is_highest = g == kGroups - 1;
       const unsigned below = lane_ > 0 ? from_below[g] : from_below[max(g - 1, 0)];
-      const unsigned above = lane_ < kLanes - 1 ? from_above[g] : from_above[min(g + 1, kGroups - 1)];
+      const unsigned above =
+          lane_ < kLanes - 1 ? from_above[g] : from_above[min(g + 1, kGroups - 1)];
       const uint2 arriving{
-          cheapest(even, __byte_perm(below, odd, is_lowest ? lowest_selector_ : kUpperThenLower), odd),
-          cheapest(odd, even, __byte_perm(even, above, is_highest ? highest_selector_ : kUpperThenLower))};
+          cheapest(even, __byte_perm(below, odd, is_lowest ? lowest_selector_ : kUpperThenLower),
+                   odd),
+          cheapest(odd, even,
+                   __byte_perm(even, above, is_highest ? highest_selector_ : kUpperThenLower))};
       costs_[g] = {arriving.x - least_ + prepared.census[g].x,
                    arriving.y - least_ + prepared.census[g].y};
       if constexpr (kStored == 0)
@@ -347,20 +341,20 @@ class PathWalker {
       winner.rival &= 0xFFFF;
       if (winner.rival >= static_cast<int>(kFillerCost & 0xFFFFU)) winner.rival = kHighestCost;
       winner.offset = tip_offset(total(best - 1), cost_of(winner.key), total(best + 1));
-      strip_.problem.winners.take(x_, y_ + (lane_ - waiting_) * dy_, winner);
+      walk_.winners.take(x_, y_ + (lane_ - waiting_) * dy_, winner);
     }
     waiting_ = 0;
     __syncwarp();
   }
 
-  const Strip& strip_;
+  const Walk& walk_;
   const Sweep sweep_;
   Totals* const totals_;
   const int lane_;
   int dx_, dy_;
   int x_, y_;
   char* messages_[max(kStored, 1)];  ///< This lane's, at the current pixel.
-  int message_step_, prefetch_offset_;
+  int message_step_;
   const uint4* own_matches_;
   unsigned lowest_selector_, highest_selector_;
   int waiting_ = 0;  ///< How many lanes keep a winner.
@@ -373,23 +367,30 @@ class PathWalker {
 /// A block's paths lie four columns apart, and so share their right census.
 inline constexpr int kBlocksPerBunch = 4;
 
+/// Enough for the paths of common pairs to run all at once.
+constexpr int blocks_per_multiprocessor(int groups, int stored) {
+  if (groups > 2) return 1;
+  return stored > 3 || (stored > 0 && groups == 2) ? 4 : 5;
+}
+
 template <int kGroups, int kStored>
-__global__ void __launch_bounds__(kLanes* kWarpsPerBlock, kGroups > 2 ? 1 : kStored > 0 ? 4 : kGroups == 1 ? 4 : O2)
-    walk_paths(const __grid_constant__ Strip strip) {
+__global__ void __launch_bounds__(kLanes* kWarpsPerBlock,
+                                  blocks_per_multiprocessor(kGroups, kStored))
+    walk_paths(const __grid_constant__ Walk walk) {
   using Walker = PathWalker<kGroups, kStored>;
-  int index = strip.sweep_count - 1;
-  while (kStored == 0 && static_cast<int>(blockIdx.x) < strip.sweeps[index].first_block) --index;
-  const Sweep& sweep = strip.sweeps[index];
+  int index = walk.sweep_count - 1;
+  while (static_cast<int>(blockIdx.x) < walk.sweeps[index].first_block) --index;
+  const Sweep& sweep = walk.sweeps[index];
   const int warp = __shfl_sync(~0U, static_cast<int>(threadIdx.y), 0);
   const int block = static_cast<int>(blockIdx.x) - sweep.first_block;
-  const int path = (block / kBlocksPerBunch * kWarpsPerBlock + warp) * kBlocksPerBunch +
-                   block % kBlocksPerBunch;
-  if (path >= strip.path_count(sweep.direction)) return;
+  const int path =
+      (block / kBlocksPerBunch * kWarpsPerBlock + warp) * kBlocksPerBunch + block % kBlocksPerBunch;
+  if (path >= sweep.path_count(walk.problem.images.width())) return;
   if constexpr (kStored == 0) {
-    Walker(strip, sweep, nullptr).walk(path);
+    Walker(walk, sweep, nullptr).follow(path);
   } else {
     __shared__ typename Walker::Totals totals[kWarpsPerBlock];
-    Walker(strip, sweep, &totals[warp]).walk(path);
+    Walker(walk, sweep, &totals[warp]).follow(path);
   }
 }
 

@@ -43,7 +43,7 @@ HWY_INLINE Byte least_byte(Bytes values) {
 void split_right_census(const RowContext& context, int y) {
   const int width = context.problem.images.width();
   const int length = context.right_bytes.width;
-  const int column_at_zero = width - 1 - context.problem.range().first;
+  const int column_at_zero = width - 1 - context.problem.range.first;
   const int begin = std::clamp(column_at_zero - width + 1, 0, length);
   const int end = std::clamp(column_at_zero + 1, 0, length);
   const std::uint32_t* HWY_RESTRICT right = &context.problem.images.right(0, y);
@@ -57,7 +57,7 @@ void split_right_census(const RowContext& context, int y) {
 void find_census_costs(const RowContext& context, Stretch stretch, Byte* census) {
   const int span = context.span;
   const int width = context.problem.images.width();
-  const DisparityRange range = context.problem.range();
+  const DisparityRange range = context.problem.range;
   const std::ptrdiff_t pitch = context.right_bytes.width;
   const std::uint32_t* left = &context.problem.images.left(0, stretch.y);
   const Byte* right = &context.right_bytes(width - 1 - stretch.x, stretch.y * kCensusBytes);
@@ -183,7 +183,7 @@ void walk_row(const RowContext& context, int y, const Byte* census, Byte* rightw
 template <int kPaths>
 void choose_among(const RowContext& context, int y, const Byte* census,
                   std::array<const Byte*, kPaths> paths) {
-  const WinnerSink winners = context.problem.winners;
+  const WinnerSink winners = context.winners;
   const int count = winners.range.count;
   const int lanes = static_cast<int>(hn::Lanes(kTotals));
   const int span = context.span;

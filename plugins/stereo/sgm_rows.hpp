@@ -14,6 +14,7 @@ inline constexpr int kCensusBytes = kCensusBits / 8;
 
 struct RowContext {
   SgmProblem problem;
+  WinnerSink winners;
   int span;
   /// A row for each image row and each byte of the right census, from right to left: column x at
   /// index i matches position `width - 1 - x + i`.
