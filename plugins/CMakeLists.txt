@@ -1,6 +1,7 @@
 add_subdirectory(bundle)
 add_subdirectory(ceres)
 add_subdirectory(fusion)
+add_subdirectory(icp)
 add_subdirectory(io)
 add_subdirectory(metrics)
 add_subdirectory(opencv)

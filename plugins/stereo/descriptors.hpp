@@ -1,7 +1,6 @@
 #pragma once
 
-#include <bit>
-
+#include "epiloom/small_math.hpp"
 #include "epiloom/stereo_pair.hpp"
 
 namespace epiloom::stereo {
@@ -81,13 +80,7 @@ EPILOOM_HD int color_distance(std::uint32_t a, std::uint32_t b) {
   return static_cast<int>((sum + 1) / 3);
 }
 
-EPILOOM_HD int hamming_distance(std::uint32_t a, std::uint32_t b) {
-#ifdef __CUDA_ARCH__
-  return __popc(a ^ b);
-#else
-  return std::popcount(a ^ b);
-#endif
-}
+EPILOOM_HD int hamming_distance(std::uint32_t a, std::uint32_t b) { return bit_count(a ^ b); }
 
 /// A penalty for a jump in disparity, which is lower across an edge in the image.
 struct EdgeAware {

@@ -5,6 +5,12 @@
 
 namespace epiloom {
 
+/// How far each part of a small motion moves `point` along `direction`.
+EPILOOM_HD Vector<6> motion_row(const Vec3f& point, const Vec3f& direction) {
+  const Vec3f turn = point.cross(direction);
+  return {turn.x(), turn.y(), turn.z(), direction.x(), direction.y(), direction.z()};
+}
+
 /// The normal equations of a small motion x = (rotation vector, translation), which takes a source
 /// point p to p + rotation × p + translation. Its best value solves `ata` x = `atb`.
 template <class T>
@@ -16,8 +22,7 @@ struct NormalEquations {
 
   /// Adds the equation that `source` should move by `distance` along `normal`.
   EPILOOM_HD void add(const Vec3f& source, const Vec3f& normal, float distance, float weight) {
-    const Vec3f turn = source.cross(normal);
-    const Vector<6> row{turn.x(), turn.y(), turn.z(), normal.x(), normal.y(), normal.z()};
+    const Vector<6> row = motion_row(source, normal);
     Vector<6> weighted{};
     weighted.add(weight, row);
     ata.add_product(weighted, row);

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <bit>
+
 #include "epiloom/teams.hpp"
 
 // Vectors and symmetric matrices of a fixed size, laid out for a GPU's registers and wide loads.
@@ -10,6 +12,23 @@
 // NOLINTEND(bugprone-macro-parentheses)
 
 namespace epiloom {
+
+EPILOOM_HD int bit_count(unsigned bits) {
+#ifdef __CUDA_ARCH__
+  return __popc(bits);
+#else
+  return std::popcount(bits);
+#endif
+}
+
+/// `bits` is not 0.
+EPILOOM_HD int lowest_bit(unsigned bits) {
+#ifdef __CUDA_ARCH__
+  return __ffs(static_cast<int>(bits)) - 1;
+#else
+  return std::countr_zero(bits);
+#endif
+}
 
 template <int N, class T = float>
 struct alignas(16) Vector {
@@ -68,21 +87,22 @@ struct InverseFactor {
   Triangle<N> lower;
 
   /// A pivot that rounding left below `floor` times its diagonal entry is raised to that.
-  EPILOOM_HD static InverseFactor of(Triangle<N, double> matrix, double floor) {
+  template <class T>
+  EPILOOM_HD static InverseFactor of(Triangle<N, T> matrix, T floor) {
     EPILOOM_FOR(row, N) {
-      const double least = floor * fabs(matrix(row, row)) + 1e-30;
+      const T least = floor * std::abs(matrix(row, row)) + T(1e-30);
       EPILOOM_FOR(column, row + 1) {
-        double rest = matrix(row, column);
+        T rest = matrix(row, column);
         EPILOOM_FOR(k, column) rest -= matrix(row, k) * matrix(column, k);
         // The diagonal holds its reciprocal.
         matrix(row, column) =
-            column < row ? rest * matrix(column, column) : 1 / sqrt(max(fabs(rest), least));
+            column < row ? rest * matrix(column, column) : 1 / std::sqrt(max(std::abs(rest), least));
       }
     }
     InverseFactor result;
     EPILOOM_FOR(row, N) {
       EPILOOM_FOR(column, row) {
-        double sum = 0;
+        T sum = 0;
         EPILOOM_FOR(k, row - column) sum += matrix(row, column + k) * matrix(column + k, column);
         matrix(row, column) = -sum * matrix(row, row);
       }
