@@ -88,7 +88,7 @@ class Icp final : public Registration {
     // A source that is larger than the target need not lie on it as a whole.
     const double shared = min(1.0, 1.0 * fixed.count() / moving.count());
     Alignment fit = judge(run_loop(stream, builder.get(), pair, schedule),
-                          {options_.min_fitness * shared, options_.min_constraint, TUNE("AG", 0.75),
+                          {options_.min_fitness * shared, options_.min_constraint, TUNE("AG", 0.8),
                            0.02 * spacing});
     fit.target_from_source = to_target * fit.target_from_source * from_source;
     fit.pivot = to_target * fit.pivot;
@@ -102,7 +102,7 @@ class Icp final : public Registration {
 
   static void estimate_normals(const Stream& stream, const Surface& surface, int stride) {
     launch_items(stream, divide_up(surface.count(), stride),
-                 EstimateNormals{surface.view().tree, surface.view().normals, stride, int(TUNE("K", 8))});
+                 EstimateNormals{surface.view().tree, surface.view().normals, stride});
   }
 
   /// A few points close in from `max_distance`, and then all of them settle.

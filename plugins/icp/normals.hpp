@@ -26,13 +26,15 @@ EPILOOM_HD Vec3f flattest_direction(Mat3f covariance) {
 }
 
 /// Gives each `stride`th point that has no normal that of the plane through all points in a ball
-/// around it. The ball reaches the `kLeastNeighbours` nearest of those that are stored next to it.
+/// around it. The ball reaches the `kLeastNeighbours` nearest of those that are stored next to it,
+/// and is halved while it holds more than `kMostNeighbours`.
 struct EstimateNormals {
   Tree tree;
   Vec3f* normals;
   int stride;
-  int kLeastNeighbours;
 
+  static constexpr int kLeastNeighbours = 8;
+  static constexpr int kMostNeighbours = 64;
   static constexpr int kLeaves = 3;
 
   EPILOOM_HD float squared_radius(int index, const Vec3f& centre) const {
@@ -54,30 +56,45 @@ struct EstimateNormals {
     return Tree::least(enough);
   }
 
-  EPILOOM_HD void operator()(int item) const {
-    const int index = item * stride;
-    if (normals[index].squaredNorm() > 0) return;
-    const Vec3f centre = tree.point(index);
-    const float bound = squared_radius(index, centre);
+  /// The number of points in a ball, and the sums of their offsets and of the products of those.
+  /// It stops once there are more than `kMostNeighbours`.
+  EPILOOM_HD Vector<10> moments(const Vec3f& centre, float bound) const {
     constexpr int kLanes = Team::kSize == 1 ? kFan : 1;  // The CPU sums in vectors.
-    Vector<kLanes> sums[10]{};                           // NOLINT(*-avoid-c-arrays)
+    Vector<kLanes> sums[9]{};                            // NOLINT(*-avoid-c-arrays)
+    int count = 0;
     tree.for_each_leaf(centre, bound, [&](int number) {
       const Leaf leaf = tree.leaves[number];
       const Eight distances = leaf.squared_distances(centre);
+      const unsigned inside = at_most(distances, bound);
+      if (inside == 0) return;
       EPILOOM_EACH_CHILD(i) {
         const float one = distances[i] <= bound ? 1 : 0;
         const float x = one * (leaf.x[i] - centre.x());
         const float y = one * (leaf.y[i] - centre.y());
         const float z = one * (leaf.z[i] - centre.z());
         const int lane = kLanes == 1 ? 0 : i;
-        sums[0][lane] += one;
-        sums[1][lane] += x, sums[2][lane] += y, sums[3][lane] += z;
-        sums[4][lane] += x * x, sums[5][lane] += x * y, sums[6][lane] += x * z;
-        sums[7][lane] += y * y, sums[8][lane] += y * z, sums[9][lane] += z * z;
+        sums[0][lane] += x, sums[1][lane] += y, sums[2][lane] += z;
+        sums[3][lane] += x * x, sums[4][lane] += x * y, sums[5][lane] += x * z;
+        sums[6][lane] += y * y, sums[7][lane] += y * z, sums[8][lane] += z * z;
       }
+      count += bit_count(inside);
+      if (count > kMostNeighbours) bound = -1;
     });
-    Vector<10> total{};
-    EPILOOM_FOR(i, 10) EPILOOM_FOR(lane, kLanes) total[i] += sums[i][lane];
+    Vector<10> total{static_cast<float>(count)};
+    EPILOOM_FOR(i, 9) EPILOOM_FOR(lane, kLanes) total[i + 1] += sums[i][lane];
+    return total;
+  }
+
+  EPILOOM_HD void operator()(int item) const {
+    const int index = item * stride;
+    if (normals[index].squaredNorm() > 0) return;
+    const Vec3f centre = tree.point(index);
+    Vector<10> total;
+    float bound = squared_radius(index, centre);
+    do {
+      total = moments(centre, bound);
+      bound /= 4;
+    } while (total[0] > kMostNeighbours && bound > 0);
     const Vec3f sum(total[1], total[2], total[3]);
     Mat3f scatter;
     scatter.col(0) = Vec3f(total[4], total[5], total[6]) - sum * (sum.x() / total[0]);

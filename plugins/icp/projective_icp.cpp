@@ -160,7 +160,7 @@ class KeyframeTracking final : public Tracking {
     const FramePair pair{pyramid_, surfels.view().data, keyframe.surfels.view().data,
                                     noise_, static_cast<float>(std::cos(radians(options_.max_angle)))};
     return judge(run_loop(stream, builder_, pair, schedule),
-                 {options_.min_fitness, options_.min_constraint, TUNE("AG", 0.7), 0.2 * width});
+                 {options_.min_fitness, options_.min_constraint, TUNE("AG", 0.8), 0.2 * width});
   }
 
   const ProjectiveOptions& options_;

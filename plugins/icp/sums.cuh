@@ -79,7 +79,8 @@ class GridSums {
     EPILOOM_FOR(step, 5) {
       const int half = kSumCount / 2 >> step;
       const bool keeps_upper = (lane() & half) != 0;
-      EPILOOM_FOR(i, half) {
+      EPILOOM_FOR(i, kSumCount / 2) {
+        if (i >= half) continue;
         const float given = keeps_upper ? sums[i] : sums[i + half];
         sums[i] = (keeps_upper ? sums[i + half] : sums[i]) + __shfl_xor_sync(~0U, given, half);
       }

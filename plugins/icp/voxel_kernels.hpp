@@ -104,7 +104,7 @@ struct FindBreaks {
 
   EPILOOM_HD void operator()(int place) const {
     const std::uint64_t code = codes[order[place]];
-    const int bits = place == 0 ? kCodeBits : int(std::bit_width(code ^ codes[order[place - 1]]));
+    const int bits = place == 0 ? kCodeBits : bit_length(code ^ codes[order[place - 1]]);
     breaks[place] = (code & kIgnored) == kIgnored ? 0 : 1 + divide_up(bits, 3);
   }
 };

@@ -1,9 +1,8 @@
 #pragma once
 
 #include <atomic>
-#include <bit>
 
-#include "epiloom/teams.hpp"
+#include "epiloom/small_math.hpp"
 #include "winners.hpp"
 
 // Finds the small regions of similar disparity: runs within rows, joined by a concurrent
@@ -107,7 +106,7 @@ struct FindRuns : Regions {
       const bool is_mine = first + thread < end;
       const unsigned starts = Team::vote(is_mine && x > begin && !are_alike(row[x - 1], row[x]));
       const auto last_start = [&](unsigned among) {
-        return among == 0 ? open_start : first + int(std::bit_width(among)) - 1;
+        return among == 0 ? open_start : first + bit_length(among) - 1;
       };
       const int start = last_start(starts & (~0U >> (31 - thread)));
       open_start = last_start(starts);

@@ -21,6 +21,15 @@ EPILOOM_HD int bit_count(unsigned bits) {
 #endif
 }
 
+/// As `std::bit_width`, which nvcc accepts in device code but gets wrong for 64 bits.
+EPILOOM_HD int bit_length(std::uint64_t bits) {
+#ifdef __CUDA_ARCH__
+  return 64 - __clzll(static_cast<long long>(bits));
+#else
+  return static_cast<int>(std::bit_width(bits));
+#endif
+}
+
 /// `bits` is not 0.
 EPILOOM_HD int lowest_bit(unsigned bits) {
 #ifdef __CUDA_ARCH__
