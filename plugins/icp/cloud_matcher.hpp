@@ -13,6 +13,8 @@ struct SurfaceView {
 
 /// Matches each `stride`th source point with the nearest of the target.
 struct CloudMatcher {
+  static constexpr int kCudaThreads = kFan;
+
   SurfaceView source;
   SurfaceView target;
   Search* searches;  ///< One for each item, which always falls to the same GPU thread.

@@ -36,7 +36,9 @@ struct Pyramid {
   int level_count;
   PyramidLevel levels[kMaxLevels];  // NOLINT(*-avoid-c-arrays)
 
-  int pixels() const { return levels[level_count - 1].first_pixel + levels[level_count - 1].pixels(); }
+  int pixels() const {
+    return levels[level_count - 1].first_pixel + levels[level_count - 1].pixels();
+  }
 };
 
 struct alignas(16) Surfel {
@@ -72,7 +74,8 @@ struct FilterDepth {
         const int step = (tap / 5 - 2) * raw.width + tap % 5 - 2;
         const float one = float(centre[step]) - own;
         const float other = float(centre[-step]) - own;
-        const float weight = square(max(1 - square(max(fabsf(one), fabsf(other)) * inverse_reach), 0.F));
+        const float weight =
+            square(max(1 - square(max(fabsf(one), fabsf(other)) * inverse_reach), 0.F));
         weights += 2 * weight;
         offsets += weight * (one + other);
       }
@@ -119,7 +122,8 @@ struct FindSurfels {
     if (x < 1 || y < 1 || x >= level.width - 1 || y >= level.height - 1) return;
     const float* centre = depths + level.at(x, y);
     const Eigen::Array4f around(centre[-1], centre[1], centre[-level.width], centre[level.width]);
-    if (!are_connected(min(around.minCoeff(), *centre), max(around.maxCoeff(), *centre), 2, level, noise))
+    if (!are_connected(min(around.minCoeff(), *centre), max(around.maxCoeff(), *centre), 2, level,
+                       noise))
       return;
     const Vec3f across = level.point(x + 1, y, around[1]) - level.point(x - 1, y, around[0]);
     const Vec3f down = level.point(x, y + 1, around[3]) - level.point(x, y - 1, around[2]);
@@ -129,6 +133,8 @@ struct FindSurfels {
 
 /// Matches a pixel with the one that it projects to.
 struct ProjectiveMatcher {
+  static constexpr int kCudaThreads = 1;
+
   PyramidLevel level;
   const Surfel* source;
   const Surfel* target;

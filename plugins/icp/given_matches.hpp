@@ -7,6 +7,7 @@ namespace epiloom::icp {
 /// The term of `point_to_plane`.
 struct GivenMatches {
   using Sum = NormalEquations<float>;
+  static constexpr int kCudaThreads = 1;
 
   const Vec3f* source;
   const Vec3f* target;

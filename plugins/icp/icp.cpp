@@ -27,7 +27,9 @@ class Icp final : public Registration {
       return std::tuple_cat(
           RegistrationOptions::fields(),
           std::tuple{
-              Field{"method", &O::method, {"point_to_plane", "point_to_point", "gicp"},
+              Field{"method",
+                    &O::method,
+                    {"point_to_plane", "point_to_point", "gicp"},
                     "Which distance is made small."},
               Field{"voxel_size", &O::voxel_size, 0, 1e9,
                     "Points are averaged in cubes of this side; 0 keeps all. Unset, it follows the "
@@ -63,36 +65,41 @@ class Icp final : public Registration {
 
     // Only GICP uses the source's normals to move it; to judge the fit, some are enough.
     const int stride = divide_up(moving.count(), kCoarsePoints);
-    estimate_normals(stream, fixed, 1);
-    estimate_normals(stream, moving,
-                     options_.method == Method::gicp ? 1 : stride);
+    const EstimateNormals normals{{fixed.view().tree, fixed.view().normals, 1},
+        {moving.view().tree, moving.view().normals, options_.method == Method::gicp ? 1 : stride}};
+    launch_items(stream, (normals.first.count() + normals.second.count()) * search_threads(stream), normals);
     const Array<Search> searches(stream, {moving.count() + kCoarsePoints});
     stream.fill(searches.buffer(), 0xFF);
 
     const Rigid3d from_source{Rotation::Identity(),
                               -source.origin - clouds.source.centre.cast<double>()};
-    const Rigid3d to_target{Rotation::Identity(), target.origin + clouds.target.centre.cast<double>()};
+    const Rigid3d to_target{Rotation::Identity(),
+                            target.origin + clouds.target.centre.cast<double>()};
     // Dense points may be noisier than they are far apart, so the radius sets a floor.
     const double spacing = max(resolution.spacing, 0.005 * radius);
-    const double max_distance = options_.max_distance.value_or(max(TUNE("MD", 0.5) * radius, 4 * spacing));
+    const double max_distance =
+        options_.max_distance.value_or(max(TUNE("MD", 0.5) * radius, 4 * spacing));
     Schedule schedule = schedule_for(spacing, max_distance);
     const auto judged = static_cast<float>(max(2 * spacing, TUNE("JG", 0.04) * radius));
     schedule.judging = {CloudPair::kAllPoints, 0, judged, {LossKind::tukey, judged / 4}};
     schedule.start = Rigid3f::from(to_target.inverse() * initial * from_source.inverse());
     schedule.radius = static_cast<float>(radius);
     // GICP is the most exact, but finds its way from far off less often.
-    const Method coarse_method = options_.method == Method::gicp ? Method::point_to_plane : options_.method;
-    const CloudPair pair{{moving.view(), fixed.view(), &searches.writable()[moving.count()], coarse_method, stride},
-                         {moving.view(), fixed.view(), searches.writable().data, options_.method, 1}};
+    const Method coarse_method =
+        options_.method == Method::gicp ? Method::point_to_plane : options_.method;
+    const CloudPair pair{
+        {moving.view(), fixed.view(), &searches.writable()[moving.count()], coarse_method, stride},
+        {moving.view(), fixed.view(), searches.writable().data, options_.method, 1}};
 
     // A source that is larger than the target need not lie on it as a whole.
     const double shared = min(1.0, 1.0 * fixed.count() / moving.count());
-    Alignment fit = judge(run_loop(stream, builder.get(), pair, schedule),
-                          {options_.min_fitness * shared, options_.min_constraint, TUNE("AG", 0.8),
-                           0.02 * spacing});
+    Alignment fit = judge(
+        run_loop(stream, builder.get(), pair, schedule),
+        {options_.min_fitness * shared, options_.min_constraint, TUNE("AG", 0.8), 0.02 * spacing});
     fit.target_from_source = to_target * fit.target_from_source * from_source;
     fit.pivot = to_target * fit.pivot;
-    if (getenv("DBG")) printf("[%d %d r %.3g sp %.3g]", moving.count(), fixed.count(), radius, resolution.spacing);
+    if (getenv("DBG"))
+      printf("[%d %d r %.3g sp %.3g]", moving.count(), fixed.count(), radius, resolution.spacing);
     return {fit, resolution.voxel_size, max_distance, target.normals.empty()};
   }
 
@@ -100,28 +107,30 @@ class Icp final : public Registration {
   static constexpr std::size_t kMaxPoints = 1'000'000'000;
   static constexpr int kCoarsePoints = 1500;
 
-  static void estimate_normals(const Stream& stream, const Surface& surface, int stride) {
-    launch_items(stream, divide_up(surface.count(), stride),
-                 EstimateNormals{surface.view().tree, surface.view().normals, stride});
-  }
-
   /// A few points close in from `max_distance`, and then all of them settle.
   Schedule schedule_for(double spacing, double max_distance) const {
     Schedule schedule{};
-    const auto phase = [&](int detail, double distance, LossKind loss, double width, double tolerance) {
-      return Phase{detail, options_.max_iterations, static_cast<float>(distance),
-                   {loss, static_cast<float>(width)}, static_cast<float>(tolerance * width)};
+    const auto phase = [&](int detail, double distance, LossKind loss, double width,
+                           double tolerance) {
+      return Phase{detail,
+                   options_.max_iterations,
+                   static_cast<float>(distance),
+                   {loss, static_cast<float>(width)},
+                   static_cast<float>(tolerance * width)};
     };
     const double near = min(TUNE("NR", 2) * spacing, max_distance);
-    const int halvings = clamp(static_cast<int>(std::ceil(std::log2(max_distance / near) / TUNE("HV", 1.5))), 1,
-                               Schedule::kMaxPhases - 2);
+    const int halvings =
+        clamp(static_cast<int>(std::ceil(std::log2(max_distance / near) / TUNE("HV", 1.5))), 1,
+              Schedule::kMaxPhases - 2);
     for (int i = 0; i <= halvings; ++i) {
       const double distance = max_distance * std::pow(near / max_distance, 1.0 * i / halvings);
-      schedule.add(phase(CloudPair::kSomePoints, distance, LossKind::cauchy, distance * TUNE("CW", 0.25), TUNE("CT", 0.01)));
+      schedule.add(phase(CloudPair::kSomePoints, distance, LossKind::cauchy,
+                         distance * TUNE("CW", 0.25), TUNE("CT", 0.02)));
     }
     const double width = TUNE("TW", 0.5) * spacing;
     const bool is_of_points = options_.method == Method::point_to_point;
-    schedule.add(phase(CloudPair::kAllPoints, near, options_.refine ? LossKind::tukey : LossKind::huber,
+    schedule.add(phase(CloudPair::kAllPoints, near,
+                       options_.refine ? LossKind::tukey : LossKind::huber,
                        is_of_points ? near : width, TUNE("FT", 0.004)));
     return schedule;
   }

@@ -57,7 +57,7 @@ Outcome iterate_on_cuda(const Stream& stream, const Problem& problem, const Sche
 }  // namespace epiloom::icp
 
 /// Compiles the loop for CUDA, fused and in steps. Use it at global scope.
-#define EPILOOM_ICP_LOOP(Problem, Matcher)                                                      \
+#define EPILOOM_ICP_LOOP(Problem, Matcher)                                                        \
   template Outcome epiloom::icp::iterate_on_cuda(const Stream&, const Problem&, const Schedule&); \
-  template Totals epiloom::icp::sum_on_cuda(const Stream&, const EvidenceTerm<Matcher>&);       \
+  template Totals epiloom::icp::sum_on_cuda(const Stream&, const EvidenceTerm<Matcher>&);         \
   EPILOOM_CUDA_TEAM_KERNEL(EachItem<WriteMatches<Matcher>>)

@@ -69,7 +69,8 @@ EPILOOM_HD void iterate(Driver& driver, const Problem& problem, const Schedule& 
         outcome->equations = sums;
     }
   }
-  const Packed evidence = driver.sum(EvidenceTerm<Matcher>{{problem.matcher(schedule.judging.detail), schedule.judging, pose}});
+  const Packed evidence = driver.sum(
+      EvidenceTerm<Matcher>{{problem.matcher(schedule.judging.detail), schedule.judging, pose}});
   if (outcome == nullptr) return;
   outcome->pose = pose;
   outcome->iterations = iterations;

@@ -27,11 +27,10 @@ struct HostDriver {
     if (builder == nullptr) return rounded(sum_on_cpu(stream.device(), term));
     const Shape shape{term.count() * rows_of(term.matcher.method())};
     const PlaneMatches matches{{stream, shape}, {stream, shape}, {stream, shape}, {stream, shape}};
-    launch_items(stream, term.count(),
-                 WriteMatches<Matcher>{term, matches.source.writable().data,
-                                       matches.target.writable().data,
-                                       matches.normals.writable().data,
-                                       matches.weights.writable().data});
+    const int threads = stream.backend() == Backend::cuda ? Matcher::kCudaThreads : 1;
+    launch_items(stream, term.count() * threads,
+        WriteMatches<Matcher>{term, matches.source.writable().data, matches.target.writable().data,
+                              matches.normals.writable().data, matches.weights.writable().data});
     return pack(builder->run(stream, matches));
   }
 };

@@ -14,10 +14,10 @@ class PointToPlane final : public LinearSystemBuilder {
  protected:
   LinearSystem build(const Stream& stream, const PlaneMatches& matches,
                      const BasicLoss<float>& loss) const override {
-    return unpack_equations(sum_of(
-        stream, GivenMatches{matches.source.view().data, matches.target.view().data,
-                             matches.normals.view().data, matches.weights.view().data,
-                             static_cast<int>(matches.source.shape().count()), loss}));
+    return unpack_equations(
+        sum_of(stream, GivenMatches{matches.source.view().data, matches.target.view().data,
+                                    matches.normals.view().data, matches.weights.view().data,
+                                    static_cast<int>(matches.source.shape().count()), loss}));
   }
 };
 

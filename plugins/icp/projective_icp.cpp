@@ -34,7 +34,8 @@ struct ProjectiveOptions : TrackerOptions {
                   "What is added to it for each square metre of depth beyond that."},
             Field{"max_distance", &O::max_distance, 1e-5, 1e3,
                   "How far apart matched points may be, in metres."},
-            Field{"max_angle", &O::max_angle, 1, 90, "How far apart their normals may be, in degrees."},
+            Field{"max_angle", &O::max_angle, 1, 90,
+                  "How far apart their normals may be, in degrees."},
             Field{"max_iterations", &O::max_iterations, 1, Schedule::kMaxIterations,
                   "The most on the coarsest level; finer ones have a third as many."},
             Field{"min_fitness", &O::min_fitness, 0, 1,
@@ -54,10 +55,11 @@ Pyramid pyramid_for(Pinhole<double> camera, Shape shape) {
   constexpr int kLeastSide = 50;
   Pyramid pyramid{};
   for (int first_pixel = 0;; shape = {shape.width / 2, shape.height / 2}) {
-    pyramid.levels[pyramid.level_count++] = {first_pixel, shape.width, shape.height,
-                                             camera.cast<float>(),
-                                             Vec2d(1 / camera.fx_px, 1 / camera.fy_px).cast<float>()};
-    if (min(shape.width, shape.height) < 2 * kLeastSide || pyramid.level_count == Pyramid::kMaxLevels)
+    pyramid.levels[pyramid.level_count++] = {
+        first_pixel, shape.width, shape.height, camera.cast<float>(),
+        Vec2d(1 / camera.fx_px, 1 / camera.fy_px).cast<float>()};
+    if (min(shape.width, shape.height) < 2 * kLeastSide ||
+        pyramid.level_count == Pyramid::kMaxLevels)
       return pyramid;
     first_pixel += static_cast<int>(shape.count());
     camera = camera.scaled(0.5, 0.5);
@@ -87,7 +89,8 @@ class KeyframeTracking final : public Tracking {
     last_pose_ = keyframe.world_from_camera * fit.target_from_source;
     last_pose_.rotation.normalize();
     keyframe.best_fitness = max(keyframe.best_fitness, fit.fitness);
-    const bool is_keyframe = fit.fitness < max(options_.keyframe_fitness * keyframe.best_fitness, 2 * options_.min_fitness);
+    const bool is_keyframe = fit.fitness < max(options_.keyframe_fitness * keyframe.best_fitness,
+                                               2 * options_.min_fitness);
     if (is_keyframe) {
       keyframes_.push_front({surfels, last_pose_});
       if (std::ssize(keyframes_) > options_.max_keyframes) keyframes_.pop_back();
@@ -152,13 +155,15 @@ class KeyframeTracking final : public Tracking {
     for (int level = pyramid_.level_count - 1; level >= 0; --level) {
       const bool is_coarsest = level == pyramid_.level_count - 1;
       const float level_width = width * static_cast<float>(1 << level);
-      schedule.add({level, is_coarsest ? options_.max_iterations : divide_up(options_.max_iterations, 3),
+      schedule.add({level,
+                    is_coarsest ? options_.max_iterations : divide_up(options_.max_iterations, 3),
                     is_coarsest ? float(TUNE("CG", 2)) * max_distance : max_distance,
-                    {LossKind::huber, level_width}, level_width * float(TUNE("TOL", 0.02))});
+                    {LossKind::huber, level_width},
+                    level_width * float(TUNE("TOL", 0.02))});
     }
     schedule.judging = {0, 0, max_distance, {LossKind::huber, 2 * width}, 0};
-    const FramePair pair{pyramid_, surfels.view().data, keyframe.surfels.view().data,
-                                    noise_, static_cast<float>(std::cos(radians(options_.max_angle)))};
+    const FramePair pair{pyramid_, surfels.view().data, keyframe.surfels.view().data, noise_,
+                         static_cast<float>(std::cos(radians(options_.max_angle)))};
     return judge(run_loop(stream, builder_, pair, schedule),
                  {options_.min_fitness, options_.min_constraint, TUNE("AG", 0.8), 0.2 * width});
   }

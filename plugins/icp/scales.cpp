@@ -33,9 +33,8 @@ Ball ball_around(std::vector<Vec3f> points, const char* cloud) {
     centre[axis] = quantile(0.5, [&](const Vec3f& point) { return point[axis]; });
   std::erase(points, centre);  // Scanners mark missing returns by one point.
   if (points.empty()) return {centre, 0};
-  return {centre, std::sqrt(quantile(0.9, [&](const Vec3f& point) {
-            return (point - centre).squaredNorm();
-          }))};
+  return {centre, std::sqrt(quantile(
+                      0.9, [&](const Vec3f& point) { return (point - centre).squaredNorm(); }))};
 }
 
 RawClouds::Cloud raw(const PointCloud& cloud) {
@@ -66,8 +65,9 @@ double cell_size_for(double radius, std::optional<double> voxel_size) {
   if (!voxel_size || *voxel_size == 0) return least;
   constexpr double kLeastReach = 2;
   if (*voxel_size < least * kLeastReach / kGridReach) {
-    throw InputError(fmt::format("voxel_size {} is too small for these clouds; use {:.2g} or more, or 0",
-                                 *voxel_size, 1.1 * least * kLeastReach / kGridReach));
+    throw InputError(
+        fmt::format("voxel_size {} is too small for these clouds; use {:.2g} or more, or 0",
+                    *voxel_size, 1.1 * least * kLeastReach / kGridReach));
   }
   return std::ldexp(*voxel_size, -clamp(std::ilogb(*voxel_size / least), 0, kGridBits));
 }
@@ -82,7 +82,8 @@ Resolution choose_resolution(const VoxelOrder& order, double cell_size,
     int level = 1;
     while (level + 1 < kVoxelLevels && counts[level + 1] > voxels) ++level;
     if (counts[level] <= voxels || level + 1 == kVoxelLevels) return static_cast<double>(level);
-    return level + std::log(counts[level] / voxels) / std::log(1.0 * counts[level] / counts[level + 1]);
+    return level +
+           std::log(counts[level] / voxels) / std::log(1.0 * counts[level] / counts[level + 1]);
   };
   const VoxelCounts& source = order.source_counts();
   const VoxelCounts& target = order.target_counts();
@@ -92,7 +93,8 @@ Resolution choose_resolution(const VoxelOrder& order, double cell_size,
   if (voxel_size) {
     level = *voxel_size == 0 ? 0 : std::ilogb(*voxel_size / cell_size) + 1;
   } else if (target[1] > kFewPoints) {
-    const double wanted = level_with(target, clamp(target[1] * TUNE("SH", 0.3), kFewPoints, kManyPoints));
+    const double wanted =
+        level_with(target, clamp(target[1] * TUNE("SH", 0.3), kFewPoints, kManyPoints));
     const double source_allows = level_with(source, min(source[1] / 2.0, kFewPoints));
     level = static_cast<int>(std::lround(min(wanted, source_allows)));
   }

@@ -26,13 +26,14 @@ class GridSums {
     // Few items are spread over all warps, so that each waits for few slow ones.
     const int count = term.count();
     const int warps = static_cast<int>(gridDim.x) * kSumWarps;
-    const int lanes = min(divide_up(count, warps), kSumCount);
+    const int at_once = min(divide_up(count, warps), kSumCount / Term::kCudaThreads);
     typename Term::Sum sum{};
-    if (lane() < lanes) {
-      for (unsigned item = (blockIdx.x * kSumWarps + warp()) * lanes + lane(); item < unsigned(count);
-           item += warps * lanes)
+    if (const int own = lane() / Term::kCudaThreads; own < at_once) {
+      for (unsigned item = (blockIdx.x * kSumWarps + warp()) * at_once + own; item < unsigned(count);
+           item += warps * at_once)
         term.add(static_cast<int>(item), sum);
     }
+    if (lane() % Term::kCudaThreads > 0) sum = {};
     of_warps[warp()][lane()] = sum_for_lane(pack(sum));
     ++stamp_;
     __syncthreads();

@@ -3,7 +3,8 @@
 #include "epiloom/linear_system.hpp"
 
 // Sums of up to 32 numbers over many items, in a fixed order. A `Term` has a `count()`, a `Sum`
-// that starts as zeros, `add(item, sum)`, and `pack(sum)`.
+// that starts as zeros, `add(item, sum)`, and `pack(sum)`. On a GPU, `kCudaThreads` threads add
+// each item together, and the first one's sum counts.
 
 namespace epiloom::icp {
 

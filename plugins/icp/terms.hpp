@@ -70,6 +70,8 @@ EPILOOM_HD void for_each_pull(const Match& match, Method method, const BasicLoss
 
 template <class Matcher>
 struct Matching {
+  static constexpr int kCudaThreads = Matcher::kCudaThreads;
+
   Matcher matcher;
   Phase phase;
   Rigid3f pose;
@@ -100,7 +102,8 @@ struct WriteMatches : Matching<Matcher> {
   Vec3f* normals;
   float* weights;
 
-  EPILOOM_HD void operator()(int item) const {
+  EPILOOM_HD void operator()(int thread) const {
+    const int item = thread / (Team::kSize > 1 ? Matcher::kCudaThreads : 1);
     const Match match = this->find(item);
     const int rows = rows_of(this->matcher.method());
     const auto write = [&](int row, const Vec3f& from, const Vec3f& to, const Vec3f& direction,

@@ -1,36 +1,18 @@
 #pragma once
 
-#include "epiloom/small_math.hpp"
+#include "eight.hpp"
 
 // Exact neighbours in a complete tree of boxes over points in Morton order. Node n has the children
 // 8 n + 1 to 8 n + 8, which are tested together.
 
-#ifdef __CUDACC__
-#define EPILOOM_EACH_CHILD(index, ...) EPILOOM_FOR(index, kFan)
-#else
-#define EPILOOM_PRAGMA(text) _Pragma(#text)
-/// A loop over the children, in the lanes of a vector.
-#define EPILOOM_EACH_CHILD(index, ...) \
-  EPILOOM_PRAGMA(omp simd simdlen(8) __VA_ARGS__) for (int index = 0; index < kFan; ++index)
-#endif
-
 namespace epiloom::icp {
 
-inline constexpr int kFan = 8;
-inline constexpr int kMaxTreePoints = 1 << 27;
+inline constexpr int kMaxTreePoints = 100'000'000;
 /// Where unused slots lie; its square is finite.
 inline constexpr float kNowhere = 1e18F;
 
-using Eight = Vector<kFan>;
-
-EPILOOM_HD unsigned at_most(const Eight& values, float bound) {
-  unsigned mask = 0;
-  EPILOOM_EACH_CHILD(i, reduction(| : mask)) mask |= (values[i] <= bound ? 1U : 0U) << i;
-  return mask;
-}
-
 struct Leaf {
-  Eight x, y, z;
+  Vector<kFan> x, y, z;
 
   EPILOOM_HD Vec3f at(int slot) const { return {x[slot], y[slot], z[slot]}; }
   EPILOOM_HD void set(int slot, const Vec3f& point) {
@@ -40,10 +22,12 @@ struct Leaf {
   }
   EPILOOM_HD Eight squared_distances(const Vec3f& to) const {
     Eight result;
-    EPILOOM_EACH_CHILD(i) result[i] = squared_length(x[i] - to.x(), y[i] - to.y(), z[i] - to.z());
+    EPILOOM_FOR_EIGHT(i) result[i] = squared_length(x[i] - to.x(), y[i] - to.y(), z[i] - to.z());
     return result;
   }
-  EPILOOM_HD static float squared_length(float x, float y, float z) { return x * x + y * y + z * z; }
+  EPILOOM_HD static float squared_length(float x, float y, float z) {
+    return x * x + y * y + z * z;
+  }
 };
 
 struct Boxes {
@@ -51,7 +35,7 @@ struct Boxes {
 
   EPILOOM_HD Eight squared_distances(const Vec3f& to) const {
     Eight result;
-    EPILOOM_EACH_CHILD(i) {
+    EPILOOM_FOR_EIGHT(i) {
       result[i] = Leaf::squared_length(clamp(to.x(), low.x[i], high.x[i]) - to.x(),
                                        clamp(to.y(), low.y[i], high.y[i]) - to.y(),
                                        clamp(to.z(), low.z[i], high.z[i]) - to.z());
@@ -79,7 +63,8 @@ struct Tree {
   template <class Visit>
   EPILOOM_HD void for_each_leaf(const Vec3f& centre, const float& bound, const Visit& visit) const {
     int node = 0;
-    std::uint64_t open = at_most(nodes[0].squared_distances(centre), bound);  // A byte for each level.
+    std::uint64_t open =
+        nodes[0].squared_distances(centre).at_most(bound);  // A byte for each level.
     while (open != 0) {
       for (; (open & 0xFFU) == 0; open >>= unsigned{kFan}) node = (node - 1) / kFan;
       const int child = kFan * node + 1 + lowest_bit(static_cast<unsigned>(open));
@@ -88,7 +73,7 @@ struct Tree {
         visit(child - first_leaf);
       } else {
         node = child;
-        open = open << unsigned{kFan} | at_most(nodes[node].squared_distances(centre), bound);
+        open = open << unsigned{kFan} | nodes[node].squared_distances(centre).at_most(bound);
       }
     }
   }
@@ -98,7 +83,7 @@ struct Tree {
     int node = 0;
     while (node < first_leaf) {
       const Eight distances = nodes[node].squared_distances(centre);
-      node = kFan * node + 1 + lowest_bit(at_most(distances, least(distances)));
+      node = kFan * node + 1 + lowest_bit(distances.at_most(least(distances)));
     }
     return node - first_leaf;
   }
@@ -125,11 +110,17 @@ struct Tree {
     int nearest = -1;
     const auto search_leaf = [&](int leaf) {
       const Eight distances = leaves[leaf].squared_distances(query);
-      if (at_most(distances, second) == 0) return;
-      EPILOOM_FOR(slot, kFan) {
-        nearest = distances[slot] < first ? leaf * kFan + slot : nearest;
-        second = min(second, max(first, distances[slot]));
-        first = min(first, distances[slot]);
+      if (distances.at_most(second) == 0) return;
+      const float closest = least(distances);
+      if (closest < first) {
+        const int slot = lowest_bit(distances.at_most(closest));
+        Eight others;
+        EPILOOM_FOR_EIGHT(i) others[i] = i == slot ? first : distances[i];
+        second = least(others);
+        first = closest;
+        nearest = leaf * kFan + slot;
+      } else {
+        second = closest;
       }
     };
     const int start = guess >= 0 ? guess / kFan : near_leaf(query);
@@ -138,11 +129,6 @@ struct Tree {
       if (leaf != start) search_leaf(leaf);
     });
     return {query, sqrtf(second), nearest};
-  }
-
-  EPILOOM_HD static float least(const Eight& values) {
-    return min(min(min(values[0], values[4]), min(values[1], values[5])),
-               min(min(values[2], values[6]), min(values[3], values[7])));
   }
 };
 

@@ -15,7 +15,8 @@ Mat6d about(const Triangle<6>& form, const Vec3d& pivot) {
   const Mat6d matrix = Mat6d::NullaryExpr(
       [&](Eigen::Index row, Eigen::Index column) { return form(int(row), int(column)); });
   Mat6d to_origin = Mat6d::Identity();
-  for (int axis = 0; axis < 3; ++axis) to_origin.col(axis).tail<3>() = pivot.cross(Vec3d::Unit(axis));
+  for (int axis = 0; axis < 3; ++axis)
+    to_origin.col(axis).tail<3>() = pivot.cross(Vec3d::Unit(axis));
   return to_origin.transpose() * matrix * to_origin;
 }
 
@@ -52,7 +53,9 @@ Alignment judge(const Outcome& outcome, const Standards& standards) {
                                       square(1e-7) * evidence.weighted_squared_radius) /
                           evidence.inliers;
   fit.information = about(unpack_equations(outcome.equations).ata, fit.pivot) / variance;
-  if (getenv("DBG")) printf("[agree %.2f step %.2g]", evidence.inliers / evidence.matched, outcome.last_step / standards.max_last_step);
+  if (getenv("DBG"))
+    printf("[agree %.2f step %.2g]", evidence.inliers / evidence.matched,
+           outcome.last_step / standards.max_last_step);
 
   if (fit.fitness < standards.min_fitness) return fit;
   fit.status = evidence.inliers < standards.min_agreement * evidence.matched ? FitStatus::poor_fit

@@ -49,7 +49,8 @@ struct SamplePoints {
     const auto border = [&](int share) { return int(std::int64_t{cloud.count} * share / each); };
     const int begin = border(item % each);
     const int size = border(item % each + 1) - begin;
-    const unsigned start = unsigned(item % each) * 0x9E3779B1U >> 8U;  // Not in step with a grid's rows.
+    const unsigned start =
+        unsigned(item % each) * 0x9E3779B1U >> 8U;  // Not in step with a grid's rows.
     Vec3f point = Vec3f::Constant(NAN);
     for (int i = 0; i < size && !(point.squaredNorm() < INFINITY); ++i)
       point = cloud.points[begin + (start + i) % size];
@@ -78,7 +79,8 @@ struct FindCodes {
     const Vec3f cell = clouds.point(index) * cells_per_unit;
     std::uint64_t code = std::uint64_t{clouds.is_target(index) ? 1U : 0U} << (kCodeBits - 1);
     EPILOOM_FOR(axis, 3) {
-      code |= fabsf(cell[axis]) < kHalf ? spread(int(floorf(cell[axis])) + kHalf) << axis : kIgnored;
+      code |=
+          fabsf(cell[axis]) < kHalf ? spread(int(floorf(cell[axis])) + kHalf) << axis : kIgnored;
     }
     codes[index] = code;
     low_words[index] = static_cast<std::uint32_t>(code);
@@ -176,7 +178,8 @@ struct AverageVoxels {
   EPILOOM_HD void operator()(int voxel) const {
     constexpr int kMostPoints = 32;
     Leaf& leaf = surface.tree.leaves[voxel / kFan];
-    if (voxel >= surface.tree.count) return leaf.set(voxel % kFan, Vec3f::Constant(float{kNowhere}));
+    if (voxel >= surface.tree.count)
+      return leaf.set(voxel % kFan, Vec3f::Constant(float{kNowhere}));
     const int begin = starts[voxel];
     const int size = (voxel + 1 < surface.tree.count ? starts[voxel + 1] : end) - begin;
     const int stride = divide_up(size, kMostPoints);
