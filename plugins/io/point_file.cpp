@@ -163,6 +163,7 @@ PointFile decode_points(const Stream& stream, std::string_view content) {
                                       });
   }
   drop_non_finite(data);
+  if (data.points.empty()) throw InputError("its coordinates are too far apart to be a cloud");
   file.dropped = table.rows - data.points.width();
   // Some programs write the columns whether or not they have normals.
   if (std::ranges::all_of(data.normals.values(),
