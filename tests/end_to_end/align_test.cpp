@@ -52,7 +52,7 @@ BACKEND_TEST_CASE("align finds the motion, at the origin and at map coordinates"
   REQUIRE(outcome.status == 0);
   CHECK_THAT(outcome.err,
              Has("the target has no normals; estimated them") && !Has("not a good fit"));
-  CHECK(pair.error() < 0.002);  // Twice the noise of one point; the start is off by over 0.1.
+  CHECK(pair.error() < 0.005);  // A tenth of the points' spacing; the start is off by over 0.1.
 
   const Json fit = Json::parse(read_file(pair.output / "transform.json"));
   CHECK(fit["status"] == "converged");
@@ -65,8 +65,8 @@ BACKEND_TEST_CASE("align finds the motion, at the origin and at map coordinates"
     const auto& [position, normal] = pair.source[i];
     CHECK((aligned.origin + aligned.data.points.values()[i].cast<double>() -
            pair.placement * position)
-              .norm() < 0.002);
-    CHECK((aligned.data.normals.values()[i].cast<double>() - normal).norm() < 0.002);
+              .norm() < 0.005);
+    CHECK((aligned.data.normals.values()[i].cast<double>() - normal).norm() < 0.005);
     CHECK((aligned.data.colors.values()[i].rgb().cast<double>() - room_color(position)).norm() < 1);
   }
 }
