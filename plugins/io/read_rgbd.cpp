@@ -37,17 +37,18 @@ CameraOptions parse_camera_file(const std::string& text, Shape shape) {
     throw InputError(error.what());
   }
   if (!file.is_object()) throw InputError("it must be a JSON object with fx, fy, cx and cy");
+  Json given = Json::object();
+  for (const OptionInfo& option : option_table<CameraOptions>()) {
+    if (file.contains(option.name)) given[option.name] = file[option.name];
+  }
+  const auto camera = parse_options<CameraOptions>(given);
   const Json width = file.value("width", Json(shape.width));
   const Json height = file.value("height", Json(shape.height));
   if (width != shape.width || height != shape.height) {
     throw InputError(fmt::format("it is for {}x{}, but the depth images are {}x{}", width.dump(),
                                  height.dump(), shape.width, shape.height));
   }
-  Json given = Json::object();
-  for (const OptionInfo& option : option_table<CameraOptions>()) {
-    if (file.contains(option.name)) given[option.name] = file[option.name];
-  }
-  return parse_options<CameraOptions>(given);
+  return camera;
 }
 
 DepthCamera find_camera(Planner& planner, const fs::path& path, CameraOptions camera, Shape shape) {

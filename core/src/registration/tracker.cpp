@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <utility>
+
 #include "../placement.hpp"
 #include "fit_causes.hpp"
 
@@ -48,7 +50,7 @@ void report_tracking(Task& task, const RgbdSequence& sequence, const FrameFits& 
     if (!pose.is_known) {
       ++lost;
       lost_by_cause[fit.status].push_back(i);
-    } else if (fit.iterations > 0) {  // The first frame has nothing to be fitted to.
+    } else if (std::cmp_greater(i, lost)) {  // The first usable frame has nothing to be fitted to.
       ++fitted;
       fitness += fit.fitness;
       rms += fit.rms;
