@@ -185,16 +185,16 @@ void write_points(const Vec3d& origin, const PointData& data, OutputFile& file) 
   std::vector<std::byte> packed(kRowsAtOnce * (sizeof(Vec3d) + sizeof(Vec3f) + 3));
   for (std::size_t begin = 0; begin < points.size(); begin += kRowsAtOnce) {
     std::byte* out = packed.data();
-    const auto put = [&](const auto& value, std::size_t bytes) {
-      std::memcpy(out, &value, bytes);
+    const auto put = [&](const void* value, std::size_t bytes) {
+      std::memcpy(out, value, bytes);
       out += bytes;
     };
     for (std::size_t i = begin; i < min(begin + kRowsAtOnce, points.size()); ++i) {
       const Vec3d position = origin + points[i].cast<double>();
-      vertices.doubles ? put(position, sizeof(Vec3d))
-                       : put(Vec3f(position.cast<float>()), sizeof(Vec3f));
-      if (vertices.normals) put(data.normals.values()[i], sizeof(Vec3f));
-      if (vertices.colors) put(data.colors.values()[i], 3);
+      vertices.doubles ? put(position.data(), sizeof(Vec3d))
+                       : put(Vec3f(position.cast<float>()).data(), sizeof(Vec3f));
+      if (vertices.normals) put(data.normals.values()[i].data(), sizeof(Vec3f));
+      if (vertices.colors) put(&data.colors.values()[i], 3);
     }
     file.write(std::span(packed.data(), out));
   }

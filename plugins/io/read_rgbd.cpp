@@ -51,7 +51,9 @@ CameraOptions parse_camera_file(const std::string& text, Shape shape) {
   return camera;
 }
 
-DepthCamera find_camera(Planner& planner, const fs::path& path, CameraOptions camera, Shape shape) {
+DepthCamera find_camera(Planner& planner, const fs::path& path, const CameraOptions& given,
+                        Shape shape) {
+  CameraOptions camera = given;
   CameraOptions from_file;
   if (std::error_code ignored; fs::exists(path, ignored)) {
     planner.inspect(path);
