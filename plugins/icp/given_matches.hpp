@@ -17,14 +17,22 @@ struct GivenMatches {
   BasicLoss<float> loss;
 
   EPILOOM_HD int count() const { return matches; }
-  EPILOOM_HD void add(int i, Sum& sum) const {
-    const Vec3f point = source[i];
-    const Vec3f normal = normals[i];
-    // Any number that is not finite makes this so.
-    const float distance = normal.dot(target[i] - point);
-    const float weight = (weights == nullptr ? 1 : weights[i]) * loss(square(distance)).slope;
+  struct Loaded {
+    Vec3f point;
+    Vec3f target;
+    Vec3f normal;
+    float weight;
+  };
+  EPILOOM_HD Loaded load(int i) const {
+    return {source[i], target[i], normals[i], weights == nullptr ? 1 : weights[i]};
+  }
+  EPILOOM_HD void add(int i, Sum& sum) const { add(load(i), sum); }
+  EPILOOM_HD void add(const Loaded& match, Sum& sum) const {
+    // Any number of the match that is not finite makes this so.
+    const float distance = match.normal.dot(match.target - match.point);
+    const float weight = match.weight * loss(square(distance)).slope;
     if (!(weight > 0 && fabsf(distance) + weight < INFINITY)) return;
-    sum.add(point, normal, distance, weight);
+    sum.add(match.point, match.normal, distance, weight);
     sum.squared_residuals += square(distance);
     sum.inliers += 1;
   }

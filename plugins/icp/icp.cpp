@@ -7,9 +7,13 @@
 #include "stages.hpp"
 #include "verdict.hpp"
 
-#define TUNE(name, value) (getenv(name) ? atof(getenv(name)) : value)
 namespace epiloom::icp {
 namespace {
+
+// In radii of the smaller cloud.
+constexpr double kStartDistance = 0.5;
+constexpr double kJudgingDistance = 0.04;
+constexpr double kLeastSpacing = 0.005;  ///< Dense points may be noisier than they are far apart.
 
 class Icp final : public Registration {
  public:
@@ -65,9 +69,11 @@ class Icp final : public Registration {
 
     // Only GICP uses the source's normals to move it; to judge the fit, some are enough.
     const int stride = divide_up(moving.count(), kCoarsePoints);
-    const EstimateNormals normals{{fixed.view().tree, fixed.view().normals, 1},
+    const EstimateNormals normals{
+        {fixed.view().tree, fixed.view().normals, 1},
         {moving.view().tree, moving.view().normals, options_.method == Method::gicp ? 1 : stride}};
-    launch_items(stream, (normals.first.count() + normals.second.count()) * search_threads(stream), normals);
+    launch_items(stream, (normals.first.count() + normals.second.count()) * search_threads(stream),
+                 normals);
     const Array<Search> searches(stream, {moving.count() + kCoarsePoints});
     stream.fill(searches.buffer(), 0xFF);
 
@@ -75,12 +81,11 @@ class Icp final : public Registration {
                               -source.origin - clouds.source.centre.cast<double>()};
     const Rigid3d to_target{Rotation::Identity(),
                             target.origin + clouds.target.centre.cast<double>()};
-    // Dense points may be noisier than they are far apart, so the radius sets a floor.
-    const double spacing = max(resolution.spacing, 0.005 * radius);
+    const double spacing = max(resolution.spacing, kLeastSpacing * radius);
     const double max_distance =
-        options_.max_distance.value_or(max(TUNE("MD", 0.5) * radius, 4 * spacing));
+        options_.max_distance.value_or(max(kStartDistance * radius, 4 * spacing));
     Schedule schedule = schedule_for(spacing, max_distance);
-    const auto judged = static_cast<float>(max(2 * spacing, TUNE("JG", 0.04) * radius));
+    const auto judged = static_cast<float>(max(2 * spacing, kJudgingDistance * radius));
     schedule.judging = {CloudPair::kAllPoints, 0, judged, {LossKind::tukey, judged / 4}};
     schedule.start = Rigid3f::from(to_target.inverse() * initial * from_source.inverse());
     schedule.radius = static_cast<float>(radius);
@@ -93,13 +98,10 @@ class Icp final : public Registration {
 
     // A source that is larger than the target need not lie on it as a whole.
     const double shared = min(1.0, 1.0 * fixed.count() / moving.count());
-    Alignment fit = judge(
-        run_loop(stream, builder.get(), pair, schedule),
-        {options_.min_fitness * shared, options_.min_constraint, TUNE("AG", 0.8), 0.02 * spacing});
+    Alignment fit = judge(run_loop(stream, builder.get(), pair, schedule),
+                          {options_.min_fitness * shared, options_.min_constraint, 0.02 * spacing});
     fit.target_from_source = to_target * fit.target_from_source * from_source;
     fit.pivot = to_target * fit.pivot;
-    if (getenv("DBG"))
-      printf("[%d %d r %.3g sp %.3g]", moving.count(), fixed.count(), radius, resolution.spacing);
     return {fit, resolution.voxel_size, max_distance, target.normals.empty()};
   }
 
@@ -109,6 +111,12 @@ class Icp final : public Registration {
 
   /// A few points close in from `max_distance`, and then all of them settle.
   Schedule schedule_for(double spacing, double max_distance) const {
+    constexpr double kNearDistance = 2;        // In spacings.
+    constexpr double kFineWidth = 0.5;         // In spacings.
+    constexpr double kCoarseWidth = 0.25;      // In a phase's distance.
+    constexpr double kCoarseTolerance = 0.02;  // In widths.
+    constexpr double kFineTolerance = 0.004;
+    constexpr double kHalvingsPerPhase = 1.5;
     Schedule schedule{};
     const auto phase = [&](int detail, double distance, LossKind loss, double width,
                            double tolerance) {
@@ -118,20 +126,20 @@ class Icp final : public Registration {
                    {loss, static_cast<float>(width)},
                    static_cast<float>(tolerance * width)};
     };
-    const double near = min(TUNE("NR", 2) * spacing, max_distance);
-    const int halvings =
-        clamp(static_cast<int>(std::ceil(std::log2(max_distance / near) / TUNE("HV", 1.5))), 1,
+    const double near = min(kNearDistance * spacing, max_distance);
+    const int steps =
+        clamp(static_cast<int>(std::ceil(std::log2(max_distance / near) / kHalvingsPerPhase)), 1,
               Schedule::kMaxPhases - 2);
-    for (int i = 0; i <= halvings; ++i) {
-      const double distance = max_distance * std::pow(near / max_distance, 1.0 * i / halvings);
+    for (int i = 0; i <= steps; ++i) {
+      const double distance = max_distance * std::pow(near / max_distance, 1.0 * i / steps);
       schedule.add(phase(CloudPair::kSomePoints, distance, LossKind::cauchy,
-                         distance * TUNE("CW", 0.25), TUNE("CT", 0.02)));
+                         distance * kCoarseWidth, kCoarseTolerance));
     }
-    const double width = TUNE("TW", 0.5) * spacing;
+    const double width = kFineWidth * spacing;
     const bool is_of_points = options_.method == Method::point_to_point;
     schedule.add(phase(CloudPair::kAllPoints, near,
                        options_.refine ? LossKind::tukey : LossKind::huber,
-                       is_of_points ? near : width, TUNE("FT", 0.004)));
+                       is_of_points ? near : width, kFineTolerance));
     return schedule;
   }
 

@@ -51,7 +51,9 @@ Outcome iterate_on_cuda(const Stream& stream, const Problem& problem, const Sche
                                   stream.cuda_stream(), &all_at_once,      1};
   check_cuda(cudaLaunchKernelEx(&config, iterate_in_grid<Problem>, problem, schedule, mailbox),
              "launching a CUDA kernel");
-  return wait_for<Outcome>(stream, mailbox);
+  stream.synchronize();
+  static_assert(sizeof(Outcome) <= Mailbox::kHostBytes);
+  return *reinterpret_cast<const Outcome*>(mailbox.host);
 }
 
 }  // namespace epiloom::icp

@@ -28,7 +28,8 @@ struct HostDriver {
     const Shape shape{term.count() * rows_of(term.matcher.method())};
     const PlaneMatches matches{{stream, shape}, {stream, shape}, {stream, shape}, {stream, shape}};
     const int threads = stream.backend() == Backend::cuda ? Matcher::kCudaThreads : 1;
-    launch_items(stream, term.count() * threads,
+    launch_items(
+        stream, term.count() * threads,
         WriteMatches<Matcher>{term, matches.source.writable().data, matches.target.writable().data,
                               matches.normals.writable().data, matches.weights.writable().data});
     return pack(builder->run(stream, matches));

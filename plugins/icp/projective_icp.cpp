@@ -6,7 +6,6 @@
 #include "stages.hpp"
 #include "verdict.hpp"
 
-#define TUNE(name, value) (getenv(name) ? atof(getenv(name)) : value)
 namespace epiloom::icp {
 namespace {
 
@@ -149,7 +148,10 @@ class KeyframeTracking final : public Tracking {
 
   Alignment align(const Stream& stream, const Array<Surfel>& surfels, const Keyframe& keyframe,
                   const Rigid3d& guess) const {
-    const float width = TUNE("HW", 2.5) * noise_.at(1);
+    constexpr float kLossWidth = 2.5;    // In deviations at 1 m; it doubles with each level.
+    constexpr float kTolerance = 0.02F;  // In widths.
+    constexpr float kCoarseReach = 2;
+    const float width = kLossWidth * noise_.at(1);
     const auto max_distance = static_cast<float>(options_.max_distance);
     Schedule schedule{Rigid3f::from(keyframe.world_from_camera.inverse() * guess), 1};
     for (int level = pyramid_.level_count - 1; level >= 0; --level) {
@@ -157,15 +159,15 @@ class KeyframeTracking final : public Tracking {
       const float level_width = width * static_cast<float>(1 << level);
       schedule.add({level,
                     is_coarsest ? options_.max_iterations : divide_up(options_.max_iterations, 3),
-                    is_coarsest ? float(TUNE("CG", 2)) * max_distance : max_distance,
+                    is_coarsest ? kCoarseReach * max_distance : max_distance,
                     {LossKind::huber, level_width},
-                    level_width * float(TUNE("TOL", 0.02))});
+                    level_width * kTolerance});
     }
     schedule.judging = {0, 0, max_distance, {LossKind::huber, 2 * width}, 0};
     const FramePair pair{pyramid_, surfels.view().data, keyframe.surfels.view().data, noise_,
                          static_cast<float>(std::cos(radians(options_.max_angle)))};
     return judge(run_loop(stream, builder_, pair, schedule),
-                 {options_.min_fitness, options_.min_constraint, TUNE("AG", 0.8), 0.2 * width});
+                 {options_.min_fitness, options_.min_constraint, 0.2 * width});
   }
 
   const ProjectiveOptions& options_;

@@ -6,7 +6,6 @@
 
 #include "epiloom/error.hpp"
 
-#define TUNE(name, value) (getenv(name) ? atof(getenv(name)) : value)
 namespace epiloom::icp {
 namespace {
 
@@ -74,6 +73,7 @@ double cell_size_for(double radius, std::optional<double> voxel_size) {
 
 Resolution choose_resolution(const VoxelOrder& order, double cell_size,
                              std::optional<double> voxel_size) {
+  constexpr double kShareKept = 0.3;
   constexpr double kFewPoints = 3000;
   constexpr double kManyPoints = 200'000;
   const auto side = [&](double level) { return cell_size * std::exp2(level - 1); };
@@ -94,7 +94,7 @@ Resolution choose_resolution(const VoxelOrder& order, double cell_size,
     level = *voxel_size == 0 ? 0 : std::ilogb(*voxel_size / cell_size) + 1;
   } else if (target[1] > kFewPoints) {
     const double wanted =
-        level_with(target, clamp(target[1] * TUNE("SH", 0.3), kFewPoints, kManyPoints));
+        level_with(target, clamp(target[1] * kShareKept, kFewPoints, kManyPoints));
     const double source_allows = level_with(source, min(source[1] / 2.0, kFewPoints));
     level = static_cast<int>(std::lround(min(wanted, source_allows)));
   }

@@ -1,7 +1,5 @@
 #pragma once
 
-#include <cstring>
-
 #include "epiloom/launch.cuh"
 #include "sums.hpp"
 
@@ -28,11 +26,8 @@ class GridSums {
     const int warps = static_cast<int>(gridDim.x) * kSumWarps;
     const int at_once = min(divide_up(count, warps), kSumCount / Term::kCudaThreads);
     typename Term::Sum sum{};
-    if (const int own = lane() / Term::kCudaThreads; own < at_once) {
-      for (unsigned item = (blockIdx.x * kSumWarps + warp()) * at_once + own; item < unsigned(count);
-           item += warps * at_once)
-        term.add(static_cast<int>(item), sum);
-    }
+    if (const int own = lane() / Term::kCudaThreads; own < at_once)
+      add_items(term, (blockIdx.x * kSumWarps + warp()) * at_once + own, warps * at_once, sum);
     if (lane() % Term::kCudaThreads > 0) sum = {};
     of_warps[warp()][lane()] = sum_for_lane(pack(sum));
     ++stamp_;
@@ -70,6 +65,25 @@ class GridSums {
   __device__ static int warp() { return static_cast<int>(threadIdx.x / kSumCount); }
 
  private:
+  /// A term that can `load` its items has several on their way at once.
+  template <class Term>
+  __device__ static void add_items(const Term& term, unsigned item, unsigned step,
+                                   typename Term::Sum& sum) {
+    const unsigned count = term.count();
+    if constexpr (requires { term.load(0); }) {
+      constexpr int kAtOnce = 5;
+      for (; item < count; item += kAtOnce * step) {
+        typename Term::Loaded loaded[kAtOnce];
+        EPILOOM_FOR(i, kAtOnce) loaded[i] = term.load(min(item + i * step, count - 1));
+        EPILOOM_FOR(i, kAtOnce) {
+          if (item + i * step < count) term.add(loaded[i], sum);
+        }
+      }
+    } else {
+      for (; item < count; item += step) term.add(static_cast<int>(item), sum);
+    }
+  }
+
   /// Rounds take turns at two sets of words: a block can be one round ahead, and no more.
   __device__ volatile std::uint64_t* word(unsigned block) const {
     return words_ + ((stamp_ & 1U) * kMaxSumBlocks + block) * kSumCount + lane();
@@ -103,15 +117,6 @@ inline int sum_blocks() {
   return min(multiprocessors, kMaxSumBlocks);
 }
 
-/// What a kernel has left in the mailbox.
-template <class Result>
-Result wait_for(const Stream& stream, const Mailbox& mailbox) {
-  static_assert(sizeof(Result) <= Mailbox::kHostBytes);
-  check_cuda(cudaGetLastError(), "launching a CUDA kernel");
-  stream.synchronize();
-  return *reinterpret_cast<const Result*>(mailbox.host);
-}
-
 template <class Term>
 __global__ void __launch_bounds__(kSumThreads)
     sum_once(const __grid_constant__ Term term, Mailbox mailbox) {
@@ -122,11 +127,24 @@ __global__ void __launch_bounds__(kSumThreads)
   if (sums.warp() == 0) reinterpret_cast<double*>(mailbox.host)[sums.lane()] = total;
 }
 
+/// Watches the mailbox, where the totals arrive some microseconds before the kernel is known to
+/// end.
 template <class Term>
 Totals sum_on_cuda(const Stream& stream, const Term& term) {
+  constexpr std::uint64_t kNotYet = ~std::uint64_t{0};  // No sum of floats is this NaN.
+  constexpr int kLooks = 100'000;
   const Mailbox mailbox = stream.mailbox();
+  auto* const words = reinterpret_cast<volatile std::uint64_t*>(mailbox.host);
+  for (int i = 0; i < kSumCount; ++i) words[i] = kNotYet;
   sum_once<<<sum_blocks(), kSumThreads, 0, stream.cuda_stream()>>>(term, mailbox);
-  return wait_for<Totals>(stream, mailbox);
+  check_cuda(cudaGetLastError(), "launching a CUDA kernel");
+  Totals totals;
+  for (int i = 0; i < kSumCount; ++i) {
+    for (int look = 0; words[i] == kNotYet && look < kLooks; ++look) continue;
+    if (words[i] == kNotYet) stream.synchronize();
+    totals[i] = std::bit_cast<double>(std::uint64_t{words[i]});
+  }
+  return totals;
 }
 
 }  // namespace epiloom::icp

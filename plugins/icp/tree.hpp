@@ -1,6 +1,7 @@
 #pragma once
 
 #include "eight.hpp"
+#include "epiloom/items.hpp"
 
 // Exact neighbours in a complete tree of boxes over points in Morton order. Node n has the children
 // 8 n + 1 to 8 n + 8, which are tested together.
@@ -56,6 +57,14 @@ struct Tree {
   int count;       ///< Of points.
   int first_leaf;  ///< Its number as a node.
 
+  /// Without its memory.
+  static Tree for_points(int count) {
+    int first_leaf = 1;
+    for (int room = kFan; room < divide_up(count, kFan); room *= kFan) first_leaf += room;
+    return {nullptr, nullptr, count, first_leaf};
+  }
+
+  int node_count() const { return (first_leaf + leaf_count() - 2) / kFan + 1; }
   EPILOOM_HD int leaf_count() const { return divide_up(count, kFan); }
   EPILOOM_HD Vec3f point(int index) const { return leaves[index / kFan].at(index % kFan); }
 
@@ -157,5 +166,14 @@ struct BoundChildren {
     boxes.high.set(item % kFan, high);
   }
 };
+
+/// Once the leaves are filled.
+inline void bound_nodes(const Stream& stream, const Tree& tree) {
+  for (int first = tree.first_leaf, children = tree.leaf_count(); first > 0; first /= kFan) {
+    const int parents = divide_up(children, kFan);
+    launch_items(stream, parents * kFan, BoundChildren{tree, first, children});
+    children = parents;
+  }
+}
 
 }  // namespace epiloom::icp

@@ -9,6 +9,8 @@ using Mat6d = Eigen::Matrix<double, 6, 6>;
 
 /// Fewer can be fitted to anything.
 constexpr float kLeastInliers = 12;
+/// The inliers' share of the matches; surfaces that merely cross each other have less.
+constexpr float kLeastAgreement = 0.8F;
 
 /// The same quadratic form for motions that turn about `pivot`.
 Mat6d about(const Triangle<6>& form, const Vec3d& pivot) {
@@ -53,15 +55,12 @@ Alignment judge(const Outcome& outcome, const Standards& standards) {
                                       square(1e-7) * evidence.weighted_squared_radius) /
                           evidence.inliers;
   fit.information = about(unpack_equations(outcome.equations).ata, fit.pivot) / variance;
-  if (getenv("DBG"))
-    printf("[agree %.2f step %.2g]", evidence.inliers / evidence.matched,
-           outcome.last_step / standards.max_last_step);
 
   if (fit.fitness < standards.min_fitness) return fit;
-  fit.status = evidence.inliers < standards.min_agreement * evidence.matched ? FitStatus::poor_fit
-               : fit.constraint < standards.min_constraint                   ? FitStatus::degenerate
-               : outcome.last_step > standards.max_last_step ? FitStatus::not_converged
-                                                             : FitStatus::converged;
+  fit.status = evidence.inliers < kLeastAgreement * evidence.matched ? FitStatus::poor_fit
+               : fit.constraint < standards.min_constraint           ? FitStatus::degenerate
+               : outcome.last_step > standards.max_last_step         ? FitStatus::not_converged
+                                                                     : FitStatus::converged;
   return fit;
 }
 

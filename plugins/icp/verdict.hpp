@@ -9,7 +9,6 @@ namespace epiloom::icp {
 struct Standards {
   double min_fitness;
   double min_constraint;
-  double min_agreement;  ///< The inliers' share of the matches.
   double max_last_step;
 };
 

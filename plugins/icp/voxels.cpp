@@ -11,22 +11,11 @@ Surface::Surface(const Stream& stream, int count) {
     throw InputError(fmt::format("a cloud has {} voxels, and {} is the limit; raise voxel_size",
                                  count, kMaxTreePoints));
   }
-  const int leaves = divide_up(count, kFan);
-  int first_leaf = 1;
-  for (int room = kFan; room < leaves; room *= kFan) first_leaf += room;
-  leaves_ = List<Leaf>(stream, leaves);
-  nodes_ = List<Boxes>(stream, (first_leaf + leaves - 2) / kFan + 1);
+  Tree tree = Tree::for_points(count);
+  tree.leaves = leaves_ = List<Leaf>(stream, tree.leaf_count());
+  tree.nodes = nodes_ = List<Boxes>(stream, tree.node_count());
   normals_ = List<Vec3f>(stream, count);
-  view_ = {{leaves_, nodes_, count, first_leaf}, normals_};
-}
-
-void Surface::bound_nodes(const Stream& stream) const {
-  const Tree& tree = view_.tree;
-  for (int first = tree.first_leaf, children = tree.leaf_count(); first > 0; first /= kFan) {
-    const int parents = divide_up(children, kFan);
-    launch_items(stream, parents * kFan, BoundChildren{tree, first, children});
-    children = parents;
-  }
+  view_ = {tree, normals_};
 }
 
 VoxelOrder::VoxelOrder(const Stream& stream, const RawClouds& clouds, double cell_size)
@@ -61,7 +50,7 @@ std::array<Surface, 2> VoxelOrder::average(const Stream& stream, int level) cons
     launch_items(stream, surface.tree.leaf_count() * kFan,
                  AverageVoxels{clouds_, order_, starts + cloud * counts_[0][level],
                                cloud * clouds_.source.count + counts_[cloud][0], surface});
-    surfaces[cloud].bound_nodes(stream);
+    bound_nodes(stream, surface.tree);
   }
   return surfaces;
 }

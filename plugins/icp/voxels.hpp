@@ -15,8 +15,6 @@ class Surface {
 
   const SurfaceView& view() const { return view_; }
   int count() const { return view_.tree.count; }
-  /// Once the leaves are filled.
-  void bound_nodes(const Stream& stream) const;
 
  private:
   List<Leaf> leaves_;

@@ -104,8 +104,8 @@ struct InverseFactor {
         T rest = matrix(row, column);
         EPILOOM_FOR(k, column) rest -= matrix(row, k) * matrix(column, k);
         // The diagonal holds its reciprocal.
-        matrix(row, column) =
-            column < row ? rest * matrix(column, column) : 1 / std::sqrt(max(std::abs(rest), least));
+        matrix(row, column) = column < row ? rest * matrix(column, column)
+                                           : 1 / std::sqrt(max(std::abs(rest), least));
       }
     }
     InverseFactor result;

@@ -41,12 +41,13 @@ struct RoomClouds {
 BACKEND_TEST_CASE("icp finds the motion by each method, and the same bits each time", "[icp]") {
   const RoomClouds clouds;
   // Points lie 5 cm apart with 2 mm of noise; only matching points feels their spacing.
-  const auto [options, tolerance] = GENERATE(table<Json, double>({{Json::object(), 1e-3},
-                                                                  {{{"method", "gicp"}}, 1e-3},
-                                                                  {{{"method", "point_to_point"}}, 1e-2},
-                                                                  {{{"refine", false}}, 2e-3},
-                                                                  {{{"voxel_size", 0}}, 1e-3},
-                                                                  {{{"voxel_size", 0.07}}, 1e-3}}));
+  const auto [options, tolerance] =
+      GENERATE(table<Json, double>({{Json::object(), 1e-3},
+                                    {{{"method", "gicp"}}, 1e-3},
+                                    {{{"method", "point_to_point"}}, 1e-2},
+                                    {{{"refine", false}}, 2e-3},
+                                    {{{"voxel_size", 0}}, 1e-3},
+                                    {{{"voxel_size", 0.07}}, 1e-3}}));
   CAPTURE(options);
   const CloudAlignment fit = align_points(device, clouds.source, clouds.target, options);
   CHECK(fit.status == FitStatus::converged);
@@ -85,8 +86,10 @@ BACKEND_TEST_CASE("icp copes with partial overlap, holes, stray points and repea
   std::erase_if(clouds.source, [](const Vec3f& point) { return point.x() > 1; });
   std::erase_if(clouds.target, [](const Vec3f& point) { return point.z() < 0; });
   for (std::vector<Vec3f>* cloud : {&clouds.source, &clouds.target}) {
-    for (std::size_t i = 0; i < cloud->size(); i += 7) (*cloud)[i].x() = i % 2 == 0 ? NAN : INFINITY;
-    for (std::size_t i = 1; i < cloud->size(); i += 500) (*cloud)[i] *= std::pow(3.F, float(i % 70));
+    for (std::size_t i = 0; i < cloud->size(); i += 7)
+      (*cloud)[i].x() = i % 2 == 0 ? NAN : INFINITY;
+    for (std::size_t i = 1; i < cloud->size(); i += 500)
+      (*cloud)[i] *= std::pow(3.F, float(i % 70));
     cloud->insert(cloud->end(), 9000, Vec3f::Zero());
   }
   const CloudAlignment fit = align_points(device, clouds.source, clouds.target);
@@ -102,7 +105,8 @@ BACKEND_TEST_CASE("icp aligns a sparse cloud with a dense one, either way", "[ic
   CHECK(forward.status == FitStatus::converged);
   CHECK(distance_between(forward.target_from_source, kMotion) < 2e-3);
   // The sparse cloud's normals span half a metre.
-  CHECK(distance_between(align_points(device, dense, sparse).target_from_source, kMotion.inverse()) < 3e-2);
+  CHECK(distance_between(align_points(device, dense, sparse).target_from_source,
+                         kMotion.inverse()) < 3e-2);
 }
 
 BACKEND_TEST_CASE("icp reports geometry that does not fix the pose, however noisy", "[icp]") {
@@ -126,19 +130,22 @@ BACKEND_TEST_CASE("icp reports clouds that do not meet or do not agree", "[icp]"
   for (Vec3f& point : ball) point = Vec3f(0, 0, 1) + 1.3F * (point - Vec3f(0, 0, 1)).normalized();
   CHECK(align_points(device, ball, clouds.target).status != FitStatus::converged);
   CHECK(align_points(device, clouds.source, clouds.target,
-                     {{"max_iterations", 1}, {"max_distance", 0.1}}).status != FitStatus::converged);
+                     {{"max_iterations", 1}, {"max_distance", 0.1}})
+            .status != FitStatus::converged);
 }
 
 BACKEND_TEST_CASE("icp takes clouds of a few points, and calls none a fit", "[icp]") {
   const Room room;
   for (const int count : {1, 2, 3, 8, 9, 11}) {
-    const CloudAlignment fit = align_points(device, points_of(room, count, 1), points_of(room, count, 2));
+    const CloudAlignment fit =
+        align_points(device, points_of(room, count, 1), points_of(room, count, 2));
     CHECK(fit.status != FitStatus::converged);
     CHECK(fit.target_from_source.translation.allFinite());
   }
   CHECK_THAT(REFUSAL(align_points(device, {Vec3f::Constant(NAN)}, points_of(room, 9, 2))),
              Has("source has no finite point"));
-  CHECK_THAT(REFUSAL(align_points(device, points_of(room, 99, 1), points_of(room, 99, 2), {{"voxel_size", 1e-9}})),
+  CHECK_THAT(REFUSAL(align_points(device, points_of(room, 99, 1), points_of(room, 99, 2),
+                                  {{"voxel_size", 1e-9}})),
              Has("too small"));
 }
 
@@ -147,8 +154,9 @@ TEST_CASE("icp's information matrix tells the size of its errors", "[icp]") {
   constexpr int kTrials = 8;
   double mean_square = 0;
   for (unsigned trial = 0; trial < kTrials; ++trial) {
-    const CloudAlignment fit = align_points(cpu_device(), points_of(room, 3000, 2 * trial, kMotion.inverse(), 0.005),
-                                            points_of(room, 30'000, 2 * trial + 1, {}, 0.005));
+    const CloudAlignment fit =
+        align_points(cpu_device(), points_of(room, 3000, 2 * trial, kMotion.inverse(), 0.005),
+                     points_of(room, 30'000, 2 * trial + 1, {}, 0.005));
     const Rigid3d error = kMotion * fit.target_from_source.inverse();
     Eigen::Matrix<double, 6, 1> motion;
     motion << 2 * error.rotation.vec(), error * fit.pivot - fit.pivot;

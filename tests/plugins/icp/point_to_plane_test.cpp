@@ -12,10 +12,13 @@ namespace {
 PlaneMatches random_matches(int count, bool with_weights, unsigned seed) {
   const Stream host;
   const Shape shape{count};
-  PlaneMatches matches{{host, shape}, {host, shape}, {host, shape}, {host, {with_weights ? count : 0}}};
+  PlaneMatches matches{
+      {host, shape}, {host, shape}, {host, shape}, {host, {with_weights ? count : 0}}};
   std::mt19937 random(seed);
   std::uniform_real_distribution<float> within_one(-1, 1);
-  const auto any = [&] { return Vec3f(within_one(random), within_one(random), within_one(random)); };
+  const auto any = [&] {
+    return Vec3f(within_one(random), within_one(random), within_one(random));
+  };
   for (int i = 0; i < count; ++i) {
     std::array<Vec3f, 3> match{3 * any(), 0.05F * any(), any().normalized()};
     match[1] += match[0];

@@ -10,14 +10,16 @@ namespace {
 
 class TrackedRoom {
  public:
-  explicit TrackedRoom(const Device& device, Shape shape = {161, 123}, const Json& options = Json::object())
+  explicit TrackedRoom(const Device& device, Shape shape = {161, 123},
+                       const Json& options = Json::object())
       : stream_(device),
         shape_(shape),
         tracker_(registry().create_as<Tracker>("projective_icp", options)),
         tracking_(tracker_->start(room_camera(shape), shape)) {}
 
   TrackedFrame see(const Rigid3d& pose, const Room& room = Room(), double noise = 0.002) {
-    return tracking_->track(stream_, room.render_depth(room_camera(shape_), shape_, pose, {noise, ++frames_}).depth);
+    return tracking_->track(
+        stream_, room.render_depth(room_camera(shape_), shape_, pose, {noise, ++frames_}).depth);
   }
 
  private:
@@ -36,7 +38,8 @@ constexpr double kTolerance = 3e-3;
 
 }  // namespace
 
-BACKEND_TEST_CASE("projective_icp follows the camera at any size, with the same bits each time", "[icp]") {
+BACKEND_TEST_CASE("projective_icp follows the camera at any size, with the same bits each time",
+                  "[icp]") {
   const Shape shape = GENERATE(Shape{97, 75}, Shape{161, 123}, Shape{323, 241});
   TrackedRoom first(device, shape);
   TrackedRoom second(device, shape);

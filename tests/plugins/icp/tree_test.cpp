@@ -30,7 +30,8 @@ TEST_CASE("the tree finds the nearest point, also from what it remembers", "[icp
           float least = INFINITY;
           for (const Vec3f& point : points) least = std::min(least, (point - query).norm());
           const int found = tree.nearest(query, reach, last);
-          RC_ASSERT(least > reach ? found == -1 : found >= 0 && (points[found] - query).norm() == least);
+          RC_ASSERT(least > reach ? found == -1
+                                  : found >= 0 && (points[found] - query).norm() == least);
         }
       },
       25);
