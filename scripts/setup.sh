@@ -23,6 +23,7 @@ install_build_packages() {
   install_packages g++ cmake ninja-build ccache pkg-config patchelf xz-utils \
     libeigen3-dev libfmt-dev nlohmann-json3-dev libtbb-dev libxxhash-dev libcli11-dev \
     libjpeg-dev libpng-dev libtiff-dev libexif-dev libbz2-dev libceres-dev libhwy-dev \
+    libmeshoptimizer-dev libtinygltf-dev \
     libopencv-core-dev libopencv-imgproc-dev libopencv-calib3d-dev catch2 librapidcheck-dev
 }
 

@@ -1,13 +1,12 @@
 #pragma once
 
-#include <atomic>
 #include <bit>
 
+#include "epiloom/disjoint_sets.hpp"
 #include "epiloom/teams.hpp"
 #include "winners.hpp"
 
-// Finds the small regions of similar disparity: runs within rows, joined by a concurrent
-// union-find. Its trees depend on the schedule; the regions do not.
+// Finds the small regions of similar disparity: runs within rows, joined by a union-find.
 
 namespace epiloom::stereo {
 
@@ -21,34 +20,8 @@ inline constexpr Label kLargeRegion = 0;
 /// No run crosses a multiple of this column.
 inline constexpr int kRunSpan = 256;
 
-struct Region {
-  Label parent;
-  std::uint32_t pixels;  ///< Of a root; it stops growing past the limit.
-};
-
-/// Accesses that other threads race with. A GPU may load a stale value, which is still an ancestor.
-namespace racing {
-#ifdef __CUDA_ARCH__
-EPILOOM_HD std::uint32_t load(std::uint32_t& word) { return __ldca(&word); }
-EPILOOM_HD void store(std::uint32_t& word, std::uint32_t value) { word = value; }
-EPILOOM_HD void add(std::uint32_t& word, std::uint32_t value) { atomicAdd(&word, value); }
-EPILOOM_HD std::uint32_t replace(std::uint32_t& word, std::uint32_t old, std::uint32_t value) {
-  return atomicCAS(&word, old, value);
-}
-#else
-inline std::uint32_t load(std::uint32_t& word) {
-  return std::atomic_ref(word).load(std::memory_order_relaxed);
-}
-inline void store(std::uint32_t& word, std::uint32_t value) {
-  std::atomic_ref(word).store(value, std::memory_order_relaxed);
-}
-inline void add(std::uint32_t& word, std::uint32_t value) { std::atomic_ref(word) += value; }
-inline std::uint32_t replace(std::uint32_t& word, std::uint32_t old, std::uint32_t value) {
-  std::atomic_ref(word).compare_exchange_strong(old, value);
-  return old;
-}
-#endif
-}  // namespace racing
+/// Its size is in pixels, and stops growing past the limit.
+using Region = SetNode;
 
 struct Regions {
   ImageView<const Fine> fine;
@@ -63,32 +36,11 @@ struct Regions {
   EPILOOM_HD Label label_of(int x, int y) const {
     return Label(y * fine.width + x + 1 - run_offsets(x, y));
   }
-  EPILOOM_HD Label root_of(Label label) const {
-    for (;;) {
-      const Label parent = racing::load(regions[label].parent);
-      if (parent == label || parent == kLargeRegion) return parent;
-      const Label grandparent = racing::load(regions[parent].parent);
-      if (grandparent == parent) return parent;
-      racing::store(regions[label].parent, grandparent);
-      label = grandparent;
-    }
-  }
-  /// The root with the lower hash stays, which keeps trees shallow and `kLargeRegion` on top.
-  EPILOOM_HD void join(Label a, Label b) const {
-    constexpr std::uint32_t kHash = 0x9E3779B1;
-    for (;;) {
-      a = root_of(a);
-      b = root_of(b);
-      if (a == b) return;
-      const Label child = a * kHash > b * kHash ? a : b;
-      b = child == a ? b : a;
-      a = racing::replace(regions[child].parent, child, b);
-      if (a == child) return;
-    }
-  }
+  EPILOOM_HD Label root_of(Label label) const { return find_root(regions, label); }
+  EPILOOM_HD void join(Label a, Label b) const { join_sets(regions, a, b); }
   EPILOOM_HD bool is_speckle(int x, int y) const {
     const Label root = root_of(label_of(x, y));
-    return root != kLargeRegion && regions[root].pixels <= max_pixels;
+    return root != kLargeRegion && regions[root].size <= max_pixels;
   }
 };
 
@@ -136,8 +88,8 @@ struct MeasureRegions : Regions {
   EPILOOM_HD void operator()(int x, int y) const {
     if (fine(x, y) == kNoFine || (x + 1 < fine.width && run_offsets(x + 1, y) > 0)) return;
     const Label root = root_of(label_of(x, y));
-    if (root != kLargeRegion && racing::load(regions[root].pixels) <= max_pixels)
-      racing::add(regions[root].pixels, run_offsets(x, y) + 1U);
+    if (root != kLargeRegion && racing::load(regions[root].size) <= max_pixels)
+      racing::add(regions[root].size, run_offsets(x, y) + 1U);
   }
 };
 
