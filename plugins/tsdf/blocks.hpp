@@ -48,7 +48,7 @@ struct Block {
   }
   EPILOOM_HD Block ancestor(int levels) const { return {level + levels, coarsened(at, levels)}; }
   /// Counted from the grid's origin, in voxels of its level.
-  EPILOOM_HD Vec3i first_voxel() const { return at * kSide; }
+  EPILOOM_HD Vec3i first_voxel() const { return at * int{kSide}; }
 };
 
 /// Where the blocks lie in the world.

@@ -40,7 +40,7 @@ struct Leaves {
     const Holder holder =
         neighbours[index * kNeighbours + (side.z() * 3 + side.y()) * 3 + side.x()];
     const Vec3i at = coarsened(block.first_voxel() + place, holder.levels_up);
-    return {holder.block, voxel_index(at - coarsened(at, 3) * kSide), holder.levels_up, at};
+    return {holder.block, voxel_index(at - coarsened(at, 3) * int{kSide}), holder.levels_up, at};
   }
   EPILOOM_HD unsigned marks_of(const Leaf& leaf) const {
     return leaf.block < 0 ? 0 : unsigned(racing::load(marks[leaf.row()]) >> leaf.shift()) & 0xFFU;

@@ -15,7 +15,7 @@ struct alignas(16) Voxel {
   bool has_color;
 
   /// From 0 to 255.
-  EPILOOM_HD Vec3f rgb() const { return Vec3f(red, green, blue) / kColorScale; }
+  EPILOOM_HD Vec3f rgb() const { return Vec3f(red, green, blue) / float{kColorScale}; }
 };
 
 struct VolumeInfo {

@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <utility>
+
 #include "epiloom/error.hpp"
 #include "integration_kernels.hpp"
 #include "transfers.hpp"
