@@ -10,7 +10,7 @@ TriangleMesh decimate(const Stream& stream, const TriangleMesh& mesh, double fra
   constexpr float kMaxError = 0.01F;  // Of the mesh's extent.
   const TriangleMesh full{mesh.vertices.on_host(stream), mesh.triangles.on_host(stream)};
   const std::vector<Vec3f> positions = positions_from(bounds_of(full).center(), full);
-  std::vector<Triangle> triangles(full.triangles.width());
+  std::vector<MeshTriangle> triangles(full.triangles.width());
   std::uint32_t* const indices = triangles.front().data();
   const std::size_t count = meshopt_simplify(
       indices, full.triangles.view()[0].data(), 3 * triangles.size(), positions.front().data(),
@@ -22,7 +22,7 @@ TriangleMesh decimate(const Stream& stream, const TriangleMesh& mesh, double fra
                                               full.vertices.view().data, vertices.size(),
                                               sizeof(MeshVertex)));
   return {Array<MeshVertex>::copy_of(stream, vertices),
-          Array<Triangle>::copy_of(stream, triangles)};
+          Array<MeshTriangle>::copy_of(stream, triangles)};
 }
 
 }  // namespace epiloom::tsdf

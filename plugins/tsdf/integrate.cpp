@@ -115,7 +115,9 @@ class VolumePlan {
 
 class IntegrateFrames final : public Stage {
  public:
-  using Options = IntegrateOptions;
+  struct Options : IntegrateOptions {
+    Options() { voxel_pixels = 6; }  // A depth camera resolves less than its pixels.
+  };
 
   explicit IntegrateFrames(const Options& options) : options_(options) {}
   static Interface interface() {

@@ -1,8 +1,7 @@
 #pragma once
 
-#include <bit>
-
 #include "epiloom/items.hpp"
+#include "epiloom/small_math.hpp"
 #include "samples.hpp"
 #include "volume.hpp"
 
@@ -228,7 +227,7 @@ struct Integrate : BlockStore {
       Voxel voxel = stored;
       bool changed = false;
       for (unsigned left = in_view; left != 0; left &= left - 1) {
-        changed |= update(sights[std::countr_zero(left)], point, size, voxel);
+        changed |= update(sights[lowest_bit(left)], point, size, voxel);
       }
       if (changed) stored = voxel;
     }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "epiloom/items.hpp"
+#include "epiloom/small_math.hpp"
 #include "volume.hpp"
 
 // Where blocks overlap, the finest counts. Its voxels are the leaves: they don't overlap, and the
@@ -16,6 +17,11 @@ inline constexpr unsigned kInside = 0x80;
 inline constexpr RowMarks kFacesOfRow = 0x3F3F3F3F3F3F3F3F;
 inline constexpr int kRowsPerBlock = kSide * kSide;
 inline constexpr int kNeighbours = 27;
+
+EPILOOM_HD int count_vertices(RowMarks marks) {
+  const RowMarks faces = marks & kFacesOfRow;
+  return bit_count(unsigned(faces)) + bit_count(unsigned(faces >> 32U));
+}
 
 struct Leaf {
   int block;  ///< -1 if there is none.

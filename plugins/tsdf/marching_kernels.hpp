@@ -1,7 +1,5 @@
 #pragma once
 
-#include <bit>
-
 #include "cube_cases.hpp"
 #include "epiloom/mesh.hpp"
 #include "leaves.hpp"
@@ -97,7 +95,7 @@ struct CountTriangles : Cells {
 
 struct CountVertices : Cells {
   EPILOOM_HD void operator()(int row) const {
-    counts[line_of_row(row)] += std::popcount(marks[row] & kFacesOfRow);
+    counts[line_of_row(row)] += count_vertices(marks[row]);
   }
 };
 
@@ -117,7 +115,8 @@ struct MakeVertices : Cells {
     const Block block = Block::of(keys[index]);
     std::uint32_t vertex = Counts::vertices(counts[line_of_row(row)]);
     for (RowMarks left = marks[row] & kFacesOfRow; left != 0; left &= left - 1, ++vertex) {
-      const int bit = std::countr_zero(left);
+      const int bit =
+          unsigned(left) != 0 ? lowest_bit(unsigned(left)) : 32 + lowest_bit(unsigned(left >> 32U));
       const int voxel = row % kRowsPerBlock * kSide + bit / 8;
       const Vec3i place = place_in_cube(voxel);
       const Vec3i step = place_in_cube<2>(1U << (bit % 8 / 2)) * (bit % 2 == 0 ? -1 : 1);
@@ -142,19 +141,20 @@ struct MakeVertices : Cells {
 
 struct MakeTriangles : Cells {
   const MeshVertex* vertices;
-  Triangle* triangles;
+  MeshTriangle* triangles;
   NormalSum* normal_sums;
 
   EPILOOM_HD std::uint32_t vertex_at(const VertexPlace& place) const {
     return Counts::vertices(counts[line_of_row(place.row)]) +
-           std::popcount(marks[place.row] & kFacesOfRow & (place.bit - 1));
+           count_vertices(marks[place.row] & (place.bit - 1));
   }
 
   EPILOOM_HD void operator()(int line) const {
     std::uint32_t next = Counts::triangles(counts[line]);
     if (next == Counts::triangles(counts[line + 1])) return;
     for_each_triangle(line, [&](const std::array<VertexPlace, 3>& corners, double voxel_size) {
-      const Triangle triangle{vertex_at(corners[0]), vertex_at(corners[1]), vertex_at(corners[2])};
+      const MeshTriangle triangle{vertex_at(corners[0]), vertex_at(corners[1]),
+                                  vertex_at(corners[2])};
       triangles[next++] = triangle;
       const auto side = [&](int corner) -> Vec3f {
         const Vec3d span = vertices[triangle[corner]].position - vertices[triangle[0]].position;

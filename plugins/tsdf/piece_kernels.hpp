@@ -9,7 +9,7 @@ namespace epiloom::tsdf {
 
 struct Pieces {
   ImageView<const MeshVertex> vertices;
-  ImageView<const Triangle> triangles;
+  ImageView<const MeshTriangle> triangles;
   SetNode* sets;                ///< For each vertex. A size stops growing at `min_triangles`.
   std::uint32_t min_triangles;  ///< At least 1.
 
@@ -58,7 +58,7 @@ struct CopyKept : Pieces {
   const NormalSum* normal_sums;
   Vec3d origin;
   MeshVertex* kept_vertices;
-  Triangle* kept_triangles;
+  MeshTriangle* kept_triangles;
 
   EPILOOM_HD void operator()(int index) const {
     const std::uint64_t start = starts[index];

@@ -55,7 +55,7 @@ void write_ply(const TriangleMesh& mesh, OutputFile& file) {
                   mesh.vertices.width(), doubles ? "double" : "float", mesh.triangles.width()));
   doubles ? write_vertices<double>(mesh, file) : write_vertices<float>(mesh, file);
   write_packed(mesh.triangles.values(), file,
-               [](const Triangle& triangle) { return std::tuple(std::uint8_t{3}, triangle); });
+               [](const MeshTriangle& triangle) { return std::tuple(std::uint8_t{3}, triangle); });
 }
 
 }  // namespace epiloom::tsdf

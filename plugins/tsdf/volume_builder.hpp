@@ -10,7 +10,7 @@ namespace epiloom::tsdf {
 struct VolumeSettings {
   std::optional<double> voxel_size;
   double voxel_pixels = 4;
-  double truncation = 4;
+  double truncation = 3;
   std::optional<double> max_gigabytes;
 };
 

@@ -120,7 +120,7 @@ TEST_CASE("both mesh files keep millimetres", "[mesh]") {
     const auto linear = glb.element<std::array<std::uint16_t, 4>>(attributes["COLOR_0"], i);
     CHECK_THAT(linear[0] / 65535.0, WithinAbs(std::pow(vertex.color.red / 255.0, 2.2), 0.01));
   }
-  CHECK(glb.element<Triangle>(primitive["indices"], mesh.triangles.size() - 1) ==
+  CHECK(glb.element<MeshTriangle>(primitive["indices"], mesh.triangles.size() - 1) ==
         mesh.triangles.back());
 }
 

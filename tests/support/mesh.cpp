@@ -18,7 +18,7 @@ std::vector<DirectedEdge> sorted_edges(const MeshData& mesh, bool reversed) {
 }
 
 /// Its length is the triangle's area.
-Vec3d area_vector(const MeshData& mesh, const Triangle& triangle) {
+Vec3d area_vector(const MeshData& mesh, const MeshTriangle& triangle) {
   const auto at = [&](int corner) { return mesh.vertices.at(triangle[corner]).position; };
   return (at(1) - at(0)).cross(at(2) - at(0)) / 2;
 }
@@ -27,13 +27,13 @@ Vec3d area_vector(const MeshData& mesh, const Triangle& triangle) {
 
 double MeshData::area() const {
   double sum = 0;
-  for (const Triangle& triangle : triangles) sum += area_vector(*this, triangle).norm();
+  for (const MeshTriangle& triangle : triangles) sum += area_vector(*this, triangle).norm();
   return sum;
 }
 
 double MeshData::volume() const {
   double sum = 0;
-  for (const Triangle& triangle : triangles) {
+  for (const MeshTriangle& triangle : triangles) {
     sum += area_vector(*this, triangle).dot(vertices[triangle[0]].position) / 3;
   }
   return sum;
@@ -92,7 +92,7 @@ MeshData read_mesh(const fs::path& ply) {
     next += content.copy(static_cast<char*>(to), bytes, next) == bytes ? bytes : content.size();
   };
   MeshData mesh{std::vector<MeshVertex>(std::stoi(header[1])),
-                std::vector<Triangle>(std::stoi(header[3]))};
+                std::vector<MeshTriangle>(std::stoi(header[3]))};
   for (MeshVertex& vertex : mesh.vertices) {
     if (Vec3f position; header[2] == "float") {
       take(position.data(), sizeof position);
@@ -103,7 +103,7 @@ MeshData read_mesh(const fs::path& ply) {
     take(vertex.normal.data(), sizeof vertex.normal);
     take(&vertex.color, 3);
   }
-  for (Triangle& triangle : mesh.triangles) {
+  for (MeshTriangle& triangle : mesh.triangles) {
     if (content.at(next++) != 3) throw std::runtime_error("not a triangle");
     take(triangle.data(), sizeof triangle);
   }

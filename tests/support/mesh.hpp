@@ -7,7 +7,7 @@ namespace epiloom::test {
 
 struct MeshData {
   std::vector<MeshVertex> vertices;
-  std::vector<Triangle> triangles;
+  std::vector<MeshTriangle> triangles;
 
   double area() const;
   /// Of what it encloses; negative if it faces inwards.

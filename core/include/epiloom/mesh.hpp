@@ -13,11 +13,11 @@ struct MeshVertex {
 };
 
 /// Indices of vertices, anticlockwise as seen from the cameras' side.
-using Triangle = std::array<std::uint32_t, 3>;
+using MeshTriangle = std::array<std::uint32_t, 3>;
 
 struct TriangleMesh {
   Array<MeshVertex> vertices;
-  Array<Triangle> triangles;
+  Array<MeshTriangle> triangles;
 
   auto parts() { return std::tie(vertices, triangles); }
 };

@@ -109,7 +109,7 @@ BACKEND_TEST_CASE("a lost frame leaves no trace", "[tsdf]") {
 BACKEND_TEST_CASE("a closer look refines a surface and opens no hole", "[tsdf]") {
   const Json one_by_one{{"batch", 1}};
   const MeshData from_afar = wall_from({2}).mesh(device, one_by_one);
-  const Recording approach = wall_from({2, 0.45});
+  const Recording approach = wall_from({2, 0.5});
   const MeshData refined = approach.mesh(device, one_by_one);
   // A twentieth of the wall gets 16 times the triangles.
   CHECK(double(refined.triangles.size()) > 1.5 * double(from_afar.triangles.size()));
