@@ -116,7 +116,11 @@ class VolumePlan {
 class IntegrateFrames final : public Stage {
  public:
   struct Options : IntegrateOptions {
-    Options() { voxel_pixels = 6; }  // A depth camera resolves less than its pixels.
+    // A depth camera resolves less than its pixels, and tracked poses drift.
+    Options() {
+      voxel_pixels = 6;
+      truncation = 4;
+    }
   };
 
   explicit IntegrateFrames(const Options& options) : options_(options) {}

@@ -41,7 +41,9 @@ struct MakeSamples {
     const float ahead = inverse_depth(x + kSpan * dx, y + kSpan * dy) - own;
     const float behind = own - inverse_depth(x - kSpan * dx, y - kSpan * dy);
     if (fabsf(ahead) > limit) return fabsf(behind) > limit ? NAN : behind / kSpan;
-    return fabsf(behind) > limit ? ahead / kSpan : (ahead + behind) / (2 * kSpan);
+    if (fabsf(behind) > limit) return ahead / kSpan;
+    // The harmonic mean stays near the gentler side, so a low step does not tilt its neighbours.
+    return ahead * behind > 0 ? 2 * ahead * behind / (kSpan * (ahead + behind)) : 0;
   }
 
   EPILOOM_HD void operator()(int x, int y) const {
