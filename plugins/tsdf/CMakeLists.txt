@@ -6,3 +6,5 @@ epiloom_add_plugin(tsdf
           integration_kernels.cu marching.cpp marching_kernels.cu plugin.cpp ply_file.cpp
           volume_builder.cpp write_mesh.cpp
   LIBRARIES meshoptimizer::meshoptimizer PkgConfig::tinygltf)
+set_source_files_properties(integration_kernels.cu PROPERTIES
+  COMPILE_OPTIONS "--prec-div=false;--prec-sqrt=false")

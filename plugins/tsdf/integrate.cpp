@@ -1,3 +1,5 @@
+#include <variant>
+
 #include "epiloom/collections.hpp"
 #include "epiloom/launch.hpp"
 #include "epiloom/rgbd.hpp"
@@ -34,17 +36,26 @@ struct IntegrateOptions : VolumeSettings {
                  "A larger volume is an error. By default a third of the free memory.",
                  Affects::plan_only}};
   }
+};
 
-  template <class Depth>
-  Image<Sample> samples_of(const Stream& stream, const Pinhole<double>& camera,
-                           const Image<Depth>& depth, double units_per_length,
-                           const Image<std::uint8_t>& confidence, const Photo& photo) const {
-    Image<Sample> samples(stream, depth.shape());
-    launch(stream, depth.shape(),
-           MakeSamples<Depth>{camera.cast<float>(), depth.view(), float(units_per_length),
-                              float(1 / max_depth.value_or(INFINITY)), confidence.view(),
-                              photo.view(), samples.writable()});
-    return samples;
+struct DepthImage {
+  Pinhole<double> camera;
+  Rigid3d world_from_camera;
+  std::variant<Image<float>, Image<std::uint16_t>> depth;
+  double units_per_length = 1;
+  Photo photo;  ///< May be empty, like `confidence`.
+  Image<std::uint8_t> confidence;
+
+  PlacedSamples sample(const Stream& stream, double max_depth) const {
+    const auto samples_of = [&]<class Depth>(const Image<Depth>& values) {
+      Image<Sample> samples(stream, values.shape());
+      launch(stream, values.shape(),
+             MakeSamples<Depth>{camera.cast<float>(), values.view(), float(units_per_length),
+                                float(1 / max_depth), confidence.view(), photo.view(),
+                                samples.writable()});
+      return samples;
+    };
+    return {camera, world_from_camera, std::visit(samples_of, depth), !photo.empty()};
   }
 };
 
@@ -52,8 +63,21 @@ struct IntegrateOptions : VolumeSettings {
 struct Source {
   Work work;  ///< Its name, needs and key.
   std::size_t pixels;
-  std::function<std::optional<PlacedSamples>(Task&)> load;
+  std::function<std::optional<DepthImage>(Task&)> load;
 };
+
+// All uploads come first: a GPU idles each time that it changes between copies and kernels.
+std::vector<PlacedSamples> load_batch(Task& task, const std::vector<Source>& batch,
+                                      double max_depth) {
+  std::vector<std::optional<DepthImage>> images(batch.size());
+  std::ranges::transform(batch, images.begin(),
+                         [&](const Source& source) { return source.load(task); });
+  std::vector<PlacedSamples> loaded;
+  for (const std::optional<DepthImage>& image : images) {
+    if (image) loaded.push_back(image->sample(task.stream(), max_depth));
+  }
+  return loaded;
+}
 
 /// Plans items that share one builder. Each needs the one before it and none is a checkpoint, so a
 /// run goes through all of them, in order, or through none.
@@ -64,6 +88,7 @@ class VolumePlan {
   VolumePlan(Planner& planner, const IntegrateOptions& options)
       : planner_(planner),
         batch_(options.batch),
+        max_depth_(options.max_depth.value_or(INFINITY)),
         builder_(std::make_shared<VolumeBuilder>(options)) {}
 
   /// An item for each batch of the sources.
@@ -81,33 +106,35 @@ class VolumePlan {
         pixels += source.pixels;
         largest_pixels_ = max(largest_pixels_, source.pixels);
       }
-      last_ = {planner_.add_record(work, [builder = builder_, batch, steps](Task& task) {
-        std::vector<PlacedSamples> loaded;
-        for (const Source& source : batch) {
-          if (const auto samples = source.load(task)) loaded.push_back(*samples);
-        }
-        for (const Step step : steps) std::invoke(step, *builder, task.stream(), loaded);
-        return Record();
-      })};
+      last_ = {planner_.add_record(
+          work, [builder = builder_, max_depth = max_depth_, batch, steps](Task& task) {
+            const std::vector<PlacedSamples> loaded = load_batch(task, batch, max_depth);
+            for (const Step step : steps) std::invoke(step, *builder, task.stream(), loaded);
+            return Record();
+          })};
     }
   }
 
   Ports finish() {
     // A guess: surfaces that fill two images, with about a voxel for each pixel.
     const std::size_t bytes = 2 * largest_pixels_ * sizeof(Voxel);
-    const auto blocks =
-        planner_.add({.phase = "finish", .needs = last_, .bytes = bytes, .effort = 0.01},
-                     [builder = builder_](Task& task) {
-                       VoxelBlocks volume = builder->finish(task.stream());
-                       task.count("blocks", volume.keys.width());
-                       return volume;
-                     });
-    return {{"volume", Volume{blocks, bytes}}};
+    const auto blocks = planner_.add({.phase = "finish",
+                                      .needs = last_,
+                                      .key = Key().add(largest_pixels_),
+                                      .bytes = bytes,
+                                      .effort = 0.01},
+                                     [builder = builder_](Task& task) {
+                                       VoxelBlocks volume = builder->finish(task.stream());
+                                       task.count("blocks", volume.keys.width());
+                                       return volume;
+                                     });
+    return {{"volume", Volume{blocks, bytes, largest_pixels_}}};
   }
 
  private:
   Planner& planner_;
   std::size_t batch_;
+  double max_depth_;
   std::shared_ptr<VolumeBuilder> builder_;
   std::vector<ItemId> last_;
   std::size_t largest_pixels_ = 0;
@@ -152,16 +179,13 @@ class IntegrateFrames final : public Stage {
     work.key.add_each(camera.pinhole.matrix().reshaped()).add(camera.units_per_metre);
     if (!options_.color) frame.color = {};
     if (frame.color) work.needs.push_back(frame.color);
-    return {work, sequence.shape.count(), [=, this](Task& task) -> std::optional<PlacedSamples> {
+    return {work, sequence.shape.count(), [=](Task& task) -> std::optional<DepthImage> {
               const auto [world_from_camera, is_known] = task.get_in_place(pose).value();
               task.count("frames", is_known ? 1 : 0);
               if (!is_known) return std::nullopt;
-              const Photo photo = frame.color ? task.get(frame.color) : Photo();
-              return PlacedSamples{
-                  camera.pinhole, world_from_camera,
-                  options_.samples_of(task.stream(), camera.pinhole, task.get(frame.depth).depth,
-                                      camera.units_per_metre, {}, photo),
-                  !photo.empty()};
+              return DepthImage{camera.pinhole, world_from_camera, task.get(frame.depth).depth,
+                                camera.units_per_metre,
+                                frame.color ? task.get(frame.color) : Photo()};
             }};
   }
 
@@ -199,20 +223,20 @@ class IntegrateDepth final : public Stage {
   }
 
  private:
-  Source source_of(const Model& model, int view, Pending<DepthMap> depth,
-                   Pending<Photo> photo) const {
+  static Source source_of(const Model& model, int view, Pending<DepthMap> depth,
+                          Pending<Photo> photo) {
     Work work{.name = model.views[view].name, .needs = {depth}, .key = model.key_of(view)};
     if (photo) work.needs.push_back(photo);
     const Camera& camera = model.camera_of(view);
     const Rigid3d world_from_camera = model.views[view].camera_from_world.inverse();
-    return {work, camera.pixel_count(), [=, this](Task& task) {
+    return {work, camera.pixel_count(), [=](Task& task) {
               const DepthMap map = task.get(depth);
-              const Pinhole<double> pinhole = camera.pinhole(map.depth.width(), map.depth.height());
-              return PlacedSamples{
-                  pinhole, world_from_camera,
-                  options_.samples_of(task.stream(), pinhole, map.depth, 1, map.confidence,
-                                      photo ? task.get(photo) : Photo()),
-                  bool(photo)};
+              return DepthImage{camera.pinhole(map.depth.width(), map.depth.height()),
+                                world_from_camera,
+                                map.depth,
+                                1,
+                                photo ? task.get(photo) : Photo(),
+                                map.confidence};
             }};
   }
 

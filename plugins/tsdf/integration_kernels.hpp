@@ -60,9 +60,11 @@ struct ClaimBlocks {
     }
   }
 
-  EPILOOM_HD void operator()(int x, int y) const {
+  /// True if the voxels are so large that the blocks also serve the pixel's neighbours.
+  EPILOOM_HD bool claim_around(int x, int y) const {
+    if (!sight.samples.contains(x, y)) return false;
     const Sample sample = sight.samples(x, y);
-    if (sample.confidence() == 0) return;
+    if (sample.confidence() == 0) return false;
     const Vec3f ray = sight.camera.ray_through_centre(x, y);
     const float z = 1 / sample.plane.dot(ray);
     const Vec3d point = anchor + sight.camera_from_anchor.apply_inverse(z * ray).cast<double>();
@@ -72,7 +74,7 @@ struct ClaimBlocks {
         max(sight.footprint(z) * finest_voxels_per_footprint,
             farthest * float(2 / (grid.finest_voxel * kSide * (Block::kReach - 4))));
     const int level = ilogbf(max(1.F, widest));
-    if (!(z > 0) || !(widest < INFINITY) || level >= kLevels) return;
+    if (!(z > 0) || !(widest < INFINITY) || level >= kLevels) return false;
 
     const Vec3d at = point * (1 / (kSide * grid.voxel_size(level)));
     const auto block_at = [&](double shift) {
@@ -85,6 +87,14 @@ struct ClaimBlocks {
       for (int j = low.y(); j <= high.y(); ++j) {
         for (int i = low.x(); i <= high.x(); ++i) claim(Block{level, {i, j, k}}.key());
       }
+    }
+    return sight.footprint(z) < float(grid.voxel_size(level));
+  }
+
+  /// For 2x2 pixels.
+  EPILOOM_HD void operator()(int x, int y) const {
+    for (int i = 0; i < 4; ++i) {
+      if (claim_around(2 * x + i % 2, 2 * y + i / 2)) return;
     }
   }
 };

@@ -6,8 +6,8 @@
 namespace epiloom::tsdf {
 
 struct SurfaceRules {
-  int min_views = 2;
-  int min_piece_triangles = 200;
+  int min_views;
+  int min_piece_triangles;
 };
 
 struct MarchedSurface {

@@ -42,6 +42,7 @@ struct Volume {
 
   Pending<VoxelBlocks> blocks;
   std::size_t expected_bytes = 0;
+  std::size_t image_pixels = 0;  ///< Of its largest image.
 };
 
 }  // namespace epiloom::tsdf

@@ -11,7 +11,7 @@
 namespace epiloom::tsdf {
 namespace {
 
-constexpr int kFirstCapacity = 1 << 12;
+constexpr int kFirstCapacity = 1 << 14;
 constexpr int kEntriesPerKey = 4;
 constexpr int kMostBlocks = 1 << 22;  // So that voxels can be counted in 32 bits.
 constexpr double kBlockGigabytes = 1e-9 * kBlockVoxels * sizeof(Voxel);
@@ -43,7 +43,7 @@ void VolumeBuilder::claim(const Stream& stream, std::span<const PlacedSamples> b
     const List<ClaimCount> count(stream, std::vector{ClaimCount{unsigned(claimed_), 0}});
     for (const PlacedSamples& placed : batch) {
       const Vec3d& centre = placed.world_from_camera.translation;
-      launch(stream, placed.samples.shape(),
+      launch(stream, {divide_up(placed.samples.width(), 2), divide_up(placed.samples.height(), 2)},
              ClaimBlocks{sight_of(placed, centre), centre - grid.origin, grid,
                          float(widest_voxel_px / grid.finest_voxel), table_in(room_.table),
                          room_.keys.writable(), count});

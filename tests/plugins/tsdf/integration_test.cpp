@@ -121,7 +121,7 @@ BACKEND_TEST_CASE("a closer look refines a surface and opens no hole", "[tsdf]")
 BACKEND_TEST_CASE("the volume grows with the path, up to its limit", "[tsdf]") {
   const Recording spot = wall_from({2});
   Recording path{Room(RoomKind::plane)};
-  constexpr int kStops = 10;
+  constexpr int kStops = 25;
   for (int stop = 0; stop < kStops; ++stop) {
     for (int i = 0; i < 2; ++i) {
       path.frames.push_back(spot.frames[i]);
@@ -129,7 +129,7 @@ BACKEND_TEST_CASE("the volume grows with the path, up to its limit", "[tsdf]") {
       path.poses.back().world_from_camera.translation.x() += 64.0 * stop;
     }
   }
-  // Each stop has about 700 blocks, and the table starts with room for 4,096.
+  // Each stop has about 700 blocks, and the table starts with room for 16,384.
   Json options{{"voxel_size", 1.0 / 64}, {"batch", 3}};
   CHECK(path.mesh(device, options).triangles.size() ==
         kStops * spot.mesh(device, options).triangles.size());
