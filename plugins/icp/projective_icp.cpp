@@ -42,8 +42,8 @@ struct ProjectiveOptions : TrackerOptions {
             Field{"min_constraint", &O::min_constraint, 0, 1,
                   "So is one whose weakest motion is held less firmly, against its firmest."},
             Field{"keyframe_fitness", &O::keyframe_fitness, 0, 1,
-                  "A frame becomes a keyframe when its fitness falls below this share of the first "
-                  "frame's after the last keyframe."},
+                  "A frame becomes the keyframe when its fitness falls below this share of the "
+                  "best so far."},
             Field{"max_keyframes", &O::max_keyframes, 1, 10'000,
                   "How many are kept to recover from a loss."}});
   }
@@ -81,10 +81,11 @@ class KeyframeTracking final : public Tracking {
     if (keyframes_.empty()) return begin_with(stream, surfels);
 
     Alignment fit = align(stream, surfels, keyframes_.front(), last_pose_);
-    const bool is_lost = fit.status != FitStatus::converged && !recover(stream, surfels, fit);
-    if (is_lost) return {{last_pose_, false}, fit};
+    if (fit.status != FitStatus::converged && !recover(stream, surfels, fit))
+      return {{last_pose_, false}, fit};
 
     Keyframe& keyframe = keyframes_.front();
+    pose_before_ = last_pose_;
     last_pose_ = keyframe.world_from_camera * fit.target_from_source;
     last_pose_.rotation.normalize();
     keyframe.best_fitness = max(keyframe.best_fitness, fit.fitness);
@@ -130,9 +131,17 @@ class KeyframeTracking final : public Tracking {
     return {{{}, true}, fit, true};
   }
 
-  /// Tries a few keyframes from their own poses, and others with the next frame. The one that fits
-  /// comes to the front.
+  /// Tries again from a better guess; then a few keyframes from their own poses, and others with
+  /// the next frame. The one that fits comes to the front.
   bool recover(const Stream& stream, const Array<Surfel>& surfels, Alignment& fit) {
+    const Rigid3d guess = fit.status == FitStatus::not_converged
+                              ? keyframes_.front().world_from_camera * fit.target_from_source
+                              : last_pose_ * pose_before_.inverse() * last_pose_;
+    if (const Alignment again = align(stream, surfels, keyframes_.front(), guess);
+        again.status == FitStatus::converged) {
+      fit = again;
+      return true;
+    }
     constexpr std::size_t kTries = 8;
     for (std::size_t i = 0; i < min(kTries, keyframes_.size()); ++i) {
       const auto keyframe = keyframes_.begin() + std::ptrdiff_t(next_try_++ % keyframes_.size());
@@ -177,6 +186,7 @@ class KeyframeTracking final : public Tracking {
   Pyramid pyramid_;
   std::deque<Keyframe> keyframes_;  ///< The one used last is first.
   Rigid3d last_pose_;
+  Rigid3d pose_before_;
   std::size_t next_try_ = 0;
 };
 
