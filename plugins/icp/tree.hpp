@@ -1,7 +1,6 @@
 #pragma once
 
 #include "eight.hpp"
-#include "epiloom/items.hpp"
 
 // Exact neighbours in a complete tree of boxes over points in Morton order. Node n has the children
 // 8 n + 1 to 8 n + 8, which are tested together.
@@ -167,11 +166,12 @@ struct BoundChildren {
   }
 };
 
-/// Once the leaves are filled.
-inline void bound_nodes(const Stream& stream, const Tree& tree) {
+/// Calls `run(items, kernel)` for each level, from the filled leaves up.
+template <class Run>
+void bound_nodes(const Tree& tree, const Run& run) {
   for (int first = tree.first_leaf, children = tree.leaf_count(); first > 0; first /= kFan) {
     const int parents = divide_up(children, kFan);
-    launch_items(stream, parents * kFan, BoundChildren{tree, first, children});
+    run(parents * kFan, BoundChildren{tree, first, children});
     children = parents;
   }
 }

@@ -50,7 +50,9 @@ std::array<Surface, 2> VoxelOrder::average(const Stream& stream, int level) cons
     launch_items(stream, surface.tree.leaf_count() * kFan,
                  AverageVoxels{clouds_, order_, starts + cloud * counts_[0][level],
                                cloud * clouds_.source.count + counts_[cloud][0], surface});
-    bound_nodes(stream, surface.tree);
+    bound_nodes(surface.tree, [&](int items, const BoundChildren& kernel) {
+      launch_items(stream, items, kernel);
+    });
   }
   return surfaces;
 }

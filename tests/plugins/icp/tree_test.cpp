@@ -20,7 +20,9 @@ TEST_CASE("the tree finds the nearest point, also from what it remembers", "[icp
         std::vector<Boxes> nodes(tree.node_count());
         tree.leaves = leaves.data();
         tree.nodes = nodes.data();
-        bound_nodes(Stream(), tree);
+        bound_nodes(tree, [](int items, const BoundChildren& kernel) {
+          for (int item = 0; item < items; ++item) kernel(item);
+        });
 
         Search last{Vec3f::Constant(NAN), NAN, -1};
         Vec3f query = any_vector(1.5).cast<float>();
@@ -30,8 +32,8 @@ TEST_CASE("the tree finds the nearest point, also from what it remembers", "[icp
           float least = INFINITY;
           for (const Vec3f& point : points) least = std::min(least, (point - query).norm());
           const int found = tree.nearest(query, reach, last);
-          RC_ASSERT(least > reach ? found == -1
-                                  : found >= 0 && (points[found] - query).norm() == least);
+          RC_ASSERT((found >= 0) == (least <= reach));
+          if (found >= 0) RC_ASSERT((points[found] - query).norm() == least);
         }
       },
       25);
