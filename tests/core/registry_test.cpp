@@ -102,9 +102,9 @@ TEST_CASE("a manifest that lists a stage that its library lacks is out of date",
 TEST_CASE("of two plugins with one stage type the first stays", "[registry]") {
   const CopiedPlugin copy;
   const Registry both({test_plugin_folder(), test_plugin_folder(), copy.folder.path()});
-  REQUIRE(both.plugins().size() == 2);
+  REQUIRE(both.plugins().size() == Registry({test_plugin_folder()}).plugins().size() + 1);
   CHECK(both.plugin_of("multiples").library == test_plugin_folder() / "numbers.so");
-  CHECK_THAT(both.plugins()[1].problem, Has(R"("multiples" is already defined by)"));
+  CHECK_THAT(both.plugins().back().problem, Has(R"("multiples" is already defined by)"));
 }
 
 }  // namespace

@@ -1,5 +1,6 @@
 #include "placed_run.hpp"
 
+#include <algorithm>
 #include <chrono>
 
 namespace epiloom::benchmarking {
@@ -15,13 +16,15 @@ class PlacedRun::Pass final : public Planner, public Task {
   JobStatus run() {
     for (int index = input_count(); index < std::ssize(items_); ++index) {
       const Work& work = items_[index].work;
-      for (const ItemId need : work.needs) place_input(need.index);
-      stream_.synchronize();
+      if (!follows_at_once(index)) {
+        for (const ItemId need : work.needs) place_input(need.index);
+        stream_.synchronize();
+      }
 
       const auto start = std::chrono::steady_clock::now();
       items_[index].record = items_[index].compute(*this);
       if (!work.only_checks && !items_[index].is_intermediate) deliver(index);
-      stream_.synchronize();
+      if (!is_on_host(items_[index].record) || !follows_at_once(index + 1)) stream_.synchronize();
       const std::chrono::duration<double> elapsed = std::chrono::steady_clock::now() - start;
 
       if (!work.only_checks) status_.seconds += elapsed.count();
@@ -85,6 +88,21 @@ class PlacedRun::Pass final : public Planner, public Task {
   };
 
   int input_count() const { return static_cast<int>(owner_.inputs_.size()); }
+
+  static bool is_on_host(const Record& record) {
+    return std::ranges::all_of(record,
+                               [](const Buffer& buffer) { return buffer.memory == Memory::host; });
+  }
+
+  /// Whether no untimed work lies between this item and the one before. What that one left queued
+  /// then counts in this one's time.
+  bool follows_at_once(int index) const {
+    if (index == input_count() || index == std::ssize(items_)) return false;
+    return !items_[index - 1].work.only_checks && !items_[index].work.only_checks &&
+           std::ranges::all_of(items_[index].work.needs, [&](ItemId need) {
+             return need.index >= input_count() || !items_[need.index].record.empty();
+           });
+  }
 
   Buffer copy_to_device(const Buffer& pinned) const {
     Buffer copy = stream_.allocate(pinned.shape, pinned.element_bytes, Memory::device);
