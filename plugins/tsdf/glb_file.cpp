@@ -1,6 +1,6 @@
 #include <tiny_gltf.h>
 
-#include <sstream>
+#include <ostream>
 
 #include "epiloom/error.hpp"
 #include "local_positions.hpp"
@@ -8,6 +8,20 @@
 
 namespace epiloom::tsdf {
 namespace {
+
+/// Hands a stream's writes straight to a file.
+class FileSink final : public std::streambuf {
+ public:
+  explicit FileSink(OutputFile& file) : file_(file) {}
+
+ private:
+  std::streamsize xsputn(const char* text, std::streamsize count) override {
+    file_.write(std::string_view(text, count));
+    return count;
+  }
+
+  OutputFile& file_;
+};
 
 using LinearColor = std::array<std::uint16_t, 4>;
 
@@ -20,6 +34,7 @@ std::vector<LinearColor> linear_colors(const TriangleMesh& mesh) {
         UINT16_MAX * (value <= 0.04045 ? value / 12.92 : std::pow((value + 0.055) / 1.055, 2.4)));
   }
   std::vector<LinearColor> colors;
+  colors.reserve(mesh.vertices.width());
   for (const MeshVertex& vertex : mesh.vertices.values()) {
     const Color color = vertex.color;
     colors.push_back({linear[color.red], linear[color.green], linear[color.blue], UINT16_MAX});
@@ -60,6 +75,7 @@ tinygltf::Primitive add_primitive(tinygltf::Model& model, const TriangleMesh& me
     model.accessors.back().maxValues.push_back(float((box.max() - box.center())[axis]));
   }
   std::vector<Vec3f> normals;
+  normals.reserve(mesh.vertices.width());
   for (const MeshVertex& vertex : mesh.vertices.values()) normals.push_back(vertex.normal);
   primitive.attributes["NORMAL"] =
       add_accessor<Vec3f>(model, normals, TINYGLTF_TYPE_VEC3, TINYGLTF_COMPONENT_TYPE_FLOAT);
@@ -79,11 +95,13 @@ void write_glb(const TriangleMesh& mesh, OutputFile& file) {
   const Eigen::AlignedBox3d box = bounds_of(mesh);
   tinygltf::Model model;
   model.asset.generator = "epiloom";
-  model.buffers.emplace_back();
-  model.meshes.emplace_back().primitives = {add_primitive(model, mesh, box)};
-  if (model.buffers.front().data.size() > kMaxDataBytes) {
+  const std::size_t data_bytes = mesh.triangles.buffer().size_bytes() +
+                                 mesh.vertices.width() * (2 * sizeof(Vec3f) + sizeof(LinearColor));
+  if (data_bytes > kMaxDataBytes) {
     throw InputError("the mesh is over the 4 GB that a .glb file holds; set `decimate_to`");
   }
+  model.buffers.emplace_back().data.reserve(data_bytes);
+  model.meshes.emplace_back().primitives = {add_primitive(model, mesh, box)};
   tinygltf::Material& material = model.materials.emplace_back();
   material.pbrMetallicRoughness.metallicFactor = 0;
   material.doubleSided = true;
@@ -93,11 +111,12 @@ void write_glb(const TriangleMesh& mesh, OutputFile& file) {
   model.scenes.emplace_back().nodes = {0};
   model.defaultScene = 0;
 
-  std::ostringstream bytes;
+  FileSink sink(file);
+  std::ostream bytes(&sink);
+  bytes.exceptions(std::ios::badbit);
   if (!tinygltf::TinyGLTF().WriteGltfSceneToStream(&model, bytes, false, true)) {
     throw std::runtime_error("encoding glTF failed");
   }
-  file.write(bytes.view());
 }
 
 }  // namespace epiloom::tsdf

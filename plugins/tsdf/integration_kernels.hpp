@@ -41,8 +41,9 @@ struct ClaimBlocks {
   static constexpr double kMarginVoxels = 2;
   static constexpr unsigned kMaxSteps = 64;
 
-  Sight sight;
-  Vec3d anchor;  ///< From the grid's origin.
+  const Sight* sights;
+  int rows_per_sight;  ///< Of the launch's grid, which has a cell for each 2x2 pixels.
+  Vec3d anchor;        ///< From the grid's origin.
   Grid grid;
   float finest_voxels_per_footprint;  ///< Times a footprint: the widest voxel, in the finest ones.
   BlockTable table;
@@ -61,7 +62,7 @@ struct ClaimBlocks {
   }
 
   /// True if the voxels are so large that the blocks also serve the pixel's neighbours.
-  EPILOOM_HD bool claim_around(int x, int y) const {
+  EPILOOM_HD bool claim_around(const Sight& sight, int x, int y) const {
     if (!sight.samples.contains(x, y)) return false;
     const Sample sample = sight.samples(x, y);
     if (sample.confidence() == 0) return false;
@@ -91,10 +92,10 @@ struct ClaimBlocks {
     return sight.footprint(z) < float(grid.voxel_size(level));
   }
 
-  /// For 2x2 pixels.
-  EPILOOM_HD void operator()(int x, int y) const {
+  EPILOOM_HD void operator()(int x, int row) const {
+    const int y = row % rows_per_sight;
     for (int i = 0; i < 4; ++i) {
-      if (claim_around(2 * x + i % 2, 2 * y + i / 2)) return;
+      if (claim_around(sights[row / rows_per_sight], 2 * x + i % 2, 2 * y + i / 2)) return;
     }
   }
 };

@@ -30,7 +30,8 @@ struct MakeSamples {
 
   /// 0 where unknown.
   EPILOOM_HD float inverse_depth(int x, int y) const {
-    return depth.contains(x, y) && depth(x, y) > 0 ? units_per_length / float(depth(x, y)) : 0;
+    const auto value = float(depth.clamped(x, y));  // Unconditional, so that loads overlap.
+    return depth.contains(x, y) && value > 0 ? units_per_length / value : 0;
   }
 
   /// Of the inverse depth, for each pixel along (dx, dy). NaN for a pixel with edges on both sides,

@@ -16,11 +16,19 @@ constexpr int kEntriesPerKey = 4;
 constexpr int kMostBlocks = 1 << 22;  // So that voxels can be counted in 32 bits.
 constexpr double kBlockGigabytes = 1e-9 * kBlockVoxels * sizeof(Voxel);
 
-Sight sight_of(const PlacedSamples& placed, const Vec3d& anchor_in_world) {
-  const Rigid3d anchor_from_camera{placed.world_from_camera.rotation,
-                                   placed.world_from_camera.translation - anchor_in_world};
-  return {placed.camera.cast<float>(), Rigid3f::from(anchor_from_camera.inverse()),
-          placed.samples.view(), placed.has_color};
+const Vec3d& anchor_of(std::span<const PlacedSamples> batch) {
+  return batch.front().world_from_camera.translation;
+}
+
+Array<Sight> sights_of(const Stream& stream, std::span<const PlacedSamples> batch) {
+  std::vector<Sight> sights;
+  for (const auto& [camera, world_from_camera, samples, has_color] : batch) {
+    const Rigid3d anchor_from_camera{world_from_camera.rotation,
+                                     world_from_camera.translation - anchor_of(batch)};
+    sights.push_back({camera.cast<float>(), Rigid3f::from(anchor_from_camera.inverse()),
+                      samples.view(), has_color});
+  }
+  return Array<Sight>::copy_of(stream, sights);
 }
 
 /// The first rows of an image, in the same memory.
@@ -34,20 +42,23 @@ void VolumeBuilder::claim(const Stream& stream, std::span<const PlacedSamples> b
   if (batch.empty()) return;
   Grid& grid = info_.grid;
   if (room_.table.empty()) {
-    grid = {batch.front().world_from_camera.translation, settings_.voxel_size.value_or(0x1p-24)};
+    grid = {anchor_of(batch), settings_.voxel_size.value_or(0x1p-24)};
     grow_table(stream);
   }
   // A given size doubles only where it is under half a pixel.
   const double widest_voxel_px = settings_.voxel_size ? 1 : settings_.voxel_pixels;
+  const Array<Sight> sights = sights_of(stream, batch);
+  Shape squares;
+  for (const PlacedSamples& placed : batch) {
+    squares = {max(squares.width, divide_up(placed.samples.width(), 2)),
+               max(squares.height, divide_up(placed.samples.height(), 2))};
+  }
   for (;; grow_table(stream)) {
     const List<ClaimCount> count(stream, std::vector{ClaimCount{unsigned(claimed_), 0}});
-    for (const PlacedSamples& placed : batch) {
-      const Vec3d& centre = placed.world_from_camera.translation;
-      launch(stream, {divide_up(placed.samples.width(), 2), divide_up(placed.samples.height(), 2)},
-             ClaimBlocks{sight_of(placed, centre), centre - grid.origin, grid,
-                         float(widest_voxel_px / grid.finest_voxel), table_in(room_.table),
-                         room_.keys.writable(), count});
-    }
+    launch(stream, {squares.width, squares.height * sights.width()},
+           ClaimBlocks{sights.view().data, squares.height, anchor_of(batch) - grid.origin, grid,
+                       float(widest_voxel_px / grid.finest_voxel), table_in(room_.table),
+                       room_.keys.writable(), count});
     const auto [blocks, overflowed] = count.download(stream).front();
     require_room(stream, int(blocks));
     if (overflowed == 0) return list_claimed_blocks(stream, int(blocks));
@@ -95,14 +106,11 @@ void VolumeBuilder::start_claimed_blocks(const Stream& stream) {
 void VolumeBuilder::integrate(const Stream& stream, std::span<const PlacedSamples> batch) {
   if (batch.empty()) return;
   start_claimed_blocks(stream);
-  const Vec3d& anchor = batch.front().world_from_camera.translation;
-  std::vector<Sight> sights;
-  for (const PlacedSamples& placed : batch) sights.push_back(sight_of(placed, anchor));
-  const auto placed_sights = Array<Sight>::copy_of(stream, sights);
+  const Array<Sight> sights = sights_of(stream, batch);
   launch_teams(stream, started_ * kSide,
                Integrate{{info_.grid, room_.keys.view().data, room_.voxels.writable()},
-                         anchor - info_.grid.origin,
-                         placed_sights.view(),
+                         anchor_of(batch) - info_.grid.origin,
+                         sights.view(),
                          float(settings_.truncation)});
   info_.views += int(batch.size());
 }

@@ -93,7 +93,7 @@ BACKEND_TEST_CASE("mesh reconstructs the built-in scene", "[mesh]") {
   const auto [right, covered] = score_mesh(mesh, scene);
   // The street's ends are in one view only, and its poles are thinner than a voxel.
   CHECK(right > 0.95);
-  CHECK(covered > 0.7);
+  CHECK(covered > 0.9);
 }
 
 TEST_CASE("both mesh files keep millimetres", "[mesh]") {
