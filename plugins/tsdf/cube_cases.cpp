@@ -51,7 +51,7 @@ CubeCase case_of(unsigned inside) {
     }
     while (std::any_of(loop.begin() + 2, loop.end() - 1,
                        [&](CubeEdge edge) { return share_a_face(loop.front(), edge); })) {
-      std::ranges::rotate(loop, loop.begin() + 1);
+      std::rotate(loop.begin(), loop.begin() + 1, loop.end());
     }
     for (std::size_t i = 2; i < loop.size(); ++i) {
       result.triangles.at(result.count++) = {loop[0], loop[i - 1], loop[i]};

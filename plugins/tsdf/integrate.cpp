@@ -115,6 +115,7 @@ class VolumePlan {
     }
   }
 
+  // Its item only hands the volume on, so a benchmark times neither it nor a download.
   Ports finish() {
     // A guess: surfaces that fill two images, with about a voxel for each pixel.
     const std::size_t bytes = 2 * largest_pixels_ * sizeof(Voxel);
@@ -122,7 +123,8 @@ class VolumePlan {
                                       .needs = last_,
                                       .key = Key().add(largest_pixels_),
                                       .bytes = bytes,
-                                      .effort = 0.01},
+                                      .effort = 0.01,
+                                      .only_checks = true},
                                      [builder = builder_](Task& task) {
                                        VoxelBlocks volume = builder->finish(task.stream());
                                        task.count("blocks", volume.keys.width());

@@ -67,7 +67,7 @@ struct ClaimBlocks {
     const Sample sample = sight.samples(x, y);
     if (sample.confidence() == 0) return false;
     const Vec3f ray = sight.camera.ray_through_centre(x, y);
-    const float z = 1 / sample.plane.dot(ray);
+    const float z = 1 / sample.plane().dot(ray);
     const Vec3d point = anchor + sight.camera_from_anchor.apply_inverse(z * ray).cast<double>();
     // A point that a key can't reach at its own level goes to a coarser one.
     const auto farthest = float(max(fabs(point.x()), max(fabs(point.y()), fabs(point.z()))));
@@ -186,11 +186,11 @@ struct Integrate : BlockStore {
     const float y = sight.camera.fy_px * seen.y() * inverse_z + sight.camera.cy_px;
     if (!sight.samples.covers(x, y)) return false;
     const Sample sample = sight.samples(int(x), int(y));
-    const float way = sample.plane.dot(seen);  // 0 at the camera, 1 at the surface.
+    const float way = sample.plane().dot(seen);  // 0 at the camera, 1 at the surface.
     if (sample.confidence() == 0 || !(way > 0)) return false;
 
     const float range = seen.norm() / way;
-    const float cosine = 1 / (range * sample.plane.norm());
+    const float cosine = 1 / (range * sample.plane().norm());
     const float distance = (1 - way) * range * max(cosine, kMinCosine);
     const float footprint = sight.footprint(seen.z() / way);
     const float band = truncation_voxels * max(size, footprint);
@@ -207,7 +207,7 @@ struct Integrate : BlockStore {
     if (!sight.has_color) return true;
     const auto blend = [&](std::uint16_t& mean, std::uint8_t value) {
       const float step = Voxel::kColorScale * float(value) - float(mean);
-      mean = std::uint16_t(float(mean) + (voxel.has_color ? share : 1) * step + 0.5F);
+      mean = std::uint16_t(rintf(float(mean) + (voxel.has_color ? share : 1) * step));
     };
     blend(voxel.red, sample.color.red);
     blend(voxel.green, sample.color.green);

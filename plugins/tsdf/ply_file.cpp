@@ -26,7 +26,9 @@ void write_packed(std::span<const Element> elements, OutputFile& file, FieldsOf 
     for (const Element& element : elements.subspan(first, min(kBatch, elements.size() - first))) {
       std::apply(
           [&](const auto&... field) {
-            ((std::memcpy(out, &field, sizeof field), out += sizeof field), ...);
+            ((std::memcpy(out, static_cast<const void*>(&field), sizeof field),
+              out += sizeof field),
+             ...);
           },
           fields_of(element));
     }

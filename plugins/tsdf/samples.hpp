@@ -8,9 +8,11 @@ namespace epiloom::tsdf {
 
 /// What one pixel saw.
 struct alignas(16) Sample {
-  Vec3f plane;  ///< In the camera's frame, its product with a point of the surface is 1.
-  Color color;  ///< Its padding is the confidence: 0 where the depth is unknown.
+  float a, b, c;  ///< Not a vector, which a GPU would copy member by member.
+  Color color;    ///< Its padding is the confidence: 0 where the depth is unknown.
 
+  /// In the camera's frame, its product with a point of the surface is 1.
+  EPILOOM_HD Vec3f plane() const { return {a, b, c}; }
   EPILOOM_HD int confidence() const { return color.padding; }
 };
 
@@ -52,8 +54,8 @@ struct MakeSamples {
     const Vec3f ray = camera.ray_through_centre(x, y);
     const float a = slope(x, y, 1, 0, camera.fx_px) * camera.fx_px;
     const float b = slope(x, y, 0, 1, camera.fy_px) * camera.fy_px;
-    Sample sample{{a, b, own - a * ray.x() - b * ray.y()}, {}};
-    if (own > min_inverse_depth && sample.plane.squaredNorm() < INFINITY) {
+    Sample sample{a, b, own - a * ray.x() - b * ray.y(), {}};
+    if (own > min_inverse_depth && sample.plane().squaredNorm() < INFINITY) {
       if (photo.data != nullptr) {
         sample.color =
             photo.clamped(int((float(x) + 0.5F) * float(photo.width) / float(depth.width)),

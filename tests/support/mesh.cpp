@@ -48,7 +48,7 @@ int MeshData::open_edges() const {
 
 int MeshData::repeated_edges() const {
   std::vector<DirectedEdge> edges = sorted_edges(*this, false);
-  return int(std::ranges::unique(edges).size());
+  return int(edges.end() - std::unique(edges.begin(), edges.end()));
 }
 
 std::vector<double> MeshData::measure(const std::function<double(const MeshVertex&)>& value) const {
