@@ -51,13 +51,15 @@ Outcome iterate_on_cuda(const Stream& stream, const Problem& problem, const Sche
                                   stream.cuda_stream(), &all_at_once,      1};
   check_cuda(cudaLaunchKernelEx(&config, iterate_in_grid<Problem>, problem, schedule, mailbox),
              "launching a CUDA kernel");
-  return wait_for<Outcome>(stream, mailbox);
+  stream.synchronize();
+  static_assert(sizeof(Outcome) <= Mailbox::kHostBytes);
+  return *reinterpret_cast<const Outcome*>(mailbox.host);
 }
 
 }  // namespace epiloom::icp
 
 /// Compiles the loop for CUDA, fused and in steps. Use it at global scope.
-#define EPILOOM_ICP_LOOP(Problem, Matcher)                                                      \
+#define EPILOOM_ICP_LOOP(Problem, Matcher)                                                        \
   template Outcome epiloom::icp::iterate_on_cuda(const Stream&, const Problem&, const Schedule&); \
-  template Totals epiloom::icp::sum_on_cuda(const Stream&, const EvidenceTerm<Matcher>&);       \
+  template Totals epiloom::icp::sum_on_cuda(const Stream&, const EvidenceTerm<Matcher>&);         \
   EPILOOM_CUDA_TEAM_KERNEL(EachItem<WriteMatches<Matcher>>)

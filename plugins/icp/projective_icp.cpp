@@ -6,7 +6,6 @@
 #include "stages.hpp"
 #include "verdict.hpp"
 
-#define TUNE(name, value) (getenv(name) ? atof(getenv(name)) : value)
 namespace epiloom::icp {
 namespace {
 
@@ -34,7 +33,8 @@ struct ProjectiveOptions : TrackerOptions {
                   "What is added to it for each square metre of depth beyond that."},
             Field{"max_distance", &O::max_distance, 1e-5, 1e3,
                   "How far apart matched points may be, in metres."},
-            Field{"max_angle", &O::max_angle, 1, 90, "How far apart their normals may be, in degrees."},
+            Field{"max_angle", &O::max_angle, 1, 90,
+                  "How far apart their normals may be, in degrees."},
             Field{"max_iterations", &O::max_iterations, 1, Schedule::kMaxIterations,
                   "The most on the coarsest level; finer ones have a third as many."},
             Field{"min_fitness", &O::min_fitness, 0, 1,
@@ -42,8 +42,8 @@ struct ProjectiveOptions : TrackerOptions {
             Field{"min_constraint", &O::min_constraint, 0, 1,
                   "So is one whose weakest motion is held less firmly, against its firmest."},
             Field{"keyframe_fitness", &O::keyframe_fitness, 0, 1,
-                  "A frame becomes a keyframe when its fitness falls below this share of the first "
-                  "frame's after the last keyframe."},
+                  "A frame becomes the keyframe when its fitness falls below this share of the "
+                  "best so far."},
             Field{"max_keyframes", &O::max_keyframes, 1, 10'000,
                   "How many are kept to recover from a loss."}});
   }
@@ -54,10 +54,11 @@ Pyramid pyramid_for(Pinhole<double> camera, Shape shape) {
   constexpr int kLeastSide = 50;
   Pyramid pyramid{};
   for (int first_pixel = 0;; shape = {shape.width / 2, shape.height / 2}) {
-    pyramid.levels[pyramid.level_count++] = {first_pixel, shape.width, shape.height,
-                                             camera.cast<float>(),
-                                             Vec2d(1 / camera.fx_px, 1 / camera.fy_px).cast<float>()};
-    if (min(shape.width, shape.height) < 2 * kLeastSide || pyramid.level_count == Pyramid::kMaxLevels)
+    pyramid.levels[pyramid.level_count++] = {
+        first_pixel, shape.width, shape.height, camera.cast<float>(),
+        Vec2d(1 / camera.fx_px, 1 / camera.fy_px).cast<float>()};
+    if (min(shape.width, shape.height) < 2 * kLeastSide ||
+        pyramid.level_count == Pyramid::kMaxLevels)
       return pyramid;
     first_pixel += static_cast<int>(shape.count());
     camera = camera.scaled(0.5, 0.5);
@@ -80,14 +81,16 @@ class KeyframeTracking final : public Tracking {
     if (keyframes_.empty()) return begin_with(stream, surfels);
 
     Alignment fit = align(stream, surfels, keyframes_.front(), last_pose_);
-    const bool is_lost = fit.status != FitStatus::converged && !recover(stream, surfels, fit);
-    if (is_lost) return {{last_pose_, false}, fit};
+    if (fit.status != FitStatus::converged && !recover(stream, surfels, fit))
+      return {{last_pose_, false}, fit};
 
     Keyframe& keyframe = keyframes_.front();
+    pose_before_ = last_pose_;
     last_pose_ = keyframe.world_from_camera * fit.target_from_source;
     last_pose_.rotation.normalize();
     keyframe.best_fitness = max(keyframe.best_fitness, fit.fitness);
-    const bool is_keyframe = fit.fitness < max(options_.keyframe_fitness * keyframe.best_fitness, 2 * options_.min_fitness);
+    const bool is_keyframe = fit.fitness < max(options_.keyframe_fitness * keyframe.best_fitness,
+                                               2 * options_.min_fitness);
     if (is_keyframe) {
       keyframes_.push_front({surfels, last_pose_});
       if (std::ssize(keyframes_) > options_.max_keyframes) keyframes_.pop_back();
@@ -128,9 +131,17 @@ class KeyframeTracking final : public Tracking {
     return {{{}, true}, fit, true};
   }
 
-  /// Tries a few keyframes from their own poses, and others with the next frame. The one that fits
-  /// comes to the front.
+  /// Tries again from a better guess; then a few keyframes from their own poses, and others with
+  /// the next frame. The one that fits comes to the front.
   bool recover(const Stream& stream, const Array<Surfel>& surfels, Alignment& fit) {
+    const Rigid3d guess = fit.status == FitStatus::not_converged
+                              ? keyframes_.front().world_from_camera * fit.target_from_source
+                              : last_pose_ * pose_before_.inverse() * last_pose_;
+    if (const Alignment again = align(stream, surfels, keyframes_.front(), guess);
+        again.status == FitStatus::converged) {
+      fit = again;
+      return true;
+    }
     constexpr std::size_t kTries = 8;
     for (std::size_t i = 0; i < min(kTries, keyframes_.size()); ++i) {
       const auto keyframe = keyframes_.begin() + std::ptrdiff_t(next_try_++ % keyframes_.size());
@@ -146,21 +157,26 @@ class KeyframeTracking final : public Tracking {
 
   Alignment align(const Stream& stream, const Array<Surfel>& surfels, const Keyframe& keyframe,
                   const Rigid3d& guess) const {
-    const float width = TUNE("HW", 2.5) * noise_.at(1);
+    constexpr float kLossWidth = 2.5;    // In deviations at 1 m; it doubles with each level.
+    constexpr float kTolerance = 0.02F;  // In widths.
+    constexpr float kCoarseReach = 2;
+    const float width = kLossWidth * noise_.at(1);
     const auto max_distance = static_cast<float>(options_.max_distance);
     Schedule schedule{Rigid3f::from(keyframe.world_from_camera.inverse() * guess), 1};
     for (int level = pyramid_.level_count - 1; level >= 0; --level) {
       const bool is_coarsest = level == pyramid_.level_count - 1;
       const float level_width = width * static_cast<float>(1 << level);
-      schedule.add({level, is_coarsest ? options_.max_iterations : divide_up(options_.max_iterations, 3),
-                    is_coarsest ? float(TUNE("CG", 2)) * max_distance : max_distance,
-                    {LossKind::huber, level_width}, level_width * float(TUNE("TOL", 0.02))});
+      schedule.add({level,
+                    is_coarsest ? options_.max_iterations : divide_up(options_.max_iterations, 3),
+                    is_coarsest ? kCoarseReach * max_distance : max_distance,
+                    {LossKind::huber, level_width},
+                    level_width * kTolerance});
     }
     schedule.judging = {0, 0, max_distance, {LossKind::huber, 2 * width}, 0};
-    const FramePair pair{pyramid_, surfels.view().data, keyframe.surfels.view().data,
-                                    noise_, static_cast<float>(std::cos(radians(options_.max_angle)))};
+    const FramePair pair{pyramid_, surfels.view().data, keyframe.surfels.view().data, noise_,
+                         static_cast<float>(std::cos(radians(options_.max_angle)))};
     return judge(run_loop(stream, builder_, pair, schedule),
-                 {options_.min_fitness, options_.min_constraint, TUNE("AG", 0.8), 0.2 * width});
+                 {options_.min_fitness, options_.min_constraint, 0.2 * width});
   }
 
   const ProjectiveOptions& options_;
@@ -170,6 +186,7 @@ class KeyframeTracking final : public Tracking {
   Pyramid pyramid_;
   std::deque<Keyframe> keyframes_;  ///< The one used last is first.
   Rigid3d last_pose_;
+  Rigid3d pose_before_;
   std::size_t next_try_ = 0;
 };
 
