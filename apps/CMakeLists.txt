@@ -1,7 +1,8 @@
 find_package(CLI11 REQUIRED)
 
 add_executable(epiloom_cli
-  bench_command.cpp console.cpp info_commands.cpp main.cpp run_commands.cpp)
+  bench_command.cpp console.cpp info_commands.cpp main.cpp run_commands.cpp
+  stage_reference.cpp)
 set_target_properties(epiloom_cli PROPERTIES OUTPUT_NAME epiloom)
 target_link_libraries(epiloom_cli PRIVATE epiloom::core CLI11::CLI11)
 get_property(plugins GLOBAL PROPERTY EPILOOM_PLUGINS)

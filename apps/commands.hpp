@@ -16,8 +16,9 @@ void demo(RunArguments arguments);
 /// `request` gets its paths and settings from `arguments`. False if every alternative fails.
 bool bench(const RunArguments& arguments, BenchRequest request);
 
+enum class Listing : std::uint8_t { text, json, schema, markdown };
 /// All stage types if `type` is empty.
-void stages(const std::string& type, bool as_json);
+void stages(const std::string& type, Listing listing);
 /// False if a plugin does not load.
 bool doctor();
 

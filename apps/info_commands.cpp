@@ -2,48 +2,45 @@
 #include <fmt/ranges.h>
 
 #include "commands.hpp"
+#include "stage_reference.hpp"
 
 namespace epiloom::cli {
 namespace {
 
-std::string list_ports(const std::vector<Port>& ports) {
-  std::vector<std::string> texts;
-  texts.reserve(ports.size());
-  for (const Port& port : ports) texts.push_back(fmt::format("{} ({})", port.name, port.type));
-  return texts.empty() ? "none" : fmt::format("{}", fmt::join(texts, ", "));
-}
-
 void describe(const StageType& type) {
   fmt::print("{}: {}\n\ninterface: {}\nback ends: {}\ninputs:    {}\noutputs:   {}\n", type.name,
              type.help, type.interface.name, fmt::join(type.backends, ", "),
-             list_ports(type.interface.inputs), list_ports(type.interface.outputs));
+             describe_ports(type.interface.inputs), describe_ports(type.interface.outputs));
   for (const OptionInfo& option : type.options) {
-    const std::string fallback = option.required ? "required"
-                                 : option.default_value.is_null()
-                                     ? "not set by default"
-                                     : "default " + option.default_value.dump();
-    fmt::print("\n{}: {}; {}\n  {}\n", option.name, option.expectation(), fallback, option.help);
+    fmt::print("\n{}: {}; {}\n  {}\n", option.name, option.expectation(), describe_default(option),
+               option.help);
   }
 }
 
 }  // namespace
 
-void stages(const std::string& type, bool as_json) {
+void stages(const std::string& type, Listing listing) {
   const Registry registry;
-  if (!type.empty()) {
-    return as_json ? fmt::print("{}", to_text(to_json(registry.type(type))))
-                   : describe(registry.type(type));
-  }
-  Json all = Json::array();
+  std::vector<StageType> types;
+  if (!type.empty()) types.push_back(registry.type(type));
   for (const PluginInfo& plugin : registry.plugins()) {
-    for (const StageType& stage : plugin.stages) {
-      all.push_back(to_json(stage));
-      if (as_json) continue;
-      fmt::print("{:<17} {:<7} {:<9} {}\n", stage.name, stage.interface.name,
-                 fmt::format("{}", fmt::join(stage.backends, ",")), stage.help);
-    }
+    if (type.empty()) types.insert(types.end(), plugin.stages.begin(), plugin.stages.end());
   }
-  if (as_json) fmt::print("{}", to_text(all));
+  if (listing == Listing::schema) return fmt::print("{}", to_text(pipeline_schema(types)));
+  if (listing == Listing::markdown) {
+    std::ranges::sort(types, {}, &StageType::name);
+    return fmt::print("{}", reference_page(types));
+  }
+  if (listing == Listing::json) {
+    Json all = Json::array();
+    for (const StageType& stage : types) all.push_back(to_json(stage));
+    return fmt::print("{}", to_text(type.empty() ? all : all.front()));
+  }
+  if (!type.empty()) return describe(types.front());
+  for (const StageType& stage : types) {
+    fmt::print("{:<17} {:<13} {:<9} {}\n", stage.name, stage.interface.name,
+               fmt::format("{}", fmt::join(stage.backends, ",")), stage.help);
+  }
 }
 
 bool doctor() {

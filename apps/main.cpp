@@ -63,7 +63,7 @@ CLI::App& add_pipeline_command(CLI::App& app, const char* name, const char* help
   CLI::App& command = *app.add_subcommand(name, help);
   command
       .add_option("pipeline", arguments.request.pipeline,
-                  "A JSON file, or adjust, dense, fuse or demo")
+                  "A JSON file, or the name of a built-in one, such as dense")
       ->required();
   add_input_and_output(command, arguments);
   add_run_options(command, arguments);
@@ -73,7 +73,10 @@ CLI::App& add_pipeline_command(CLI::App& app, const char* name, const char* help
 
 CLI::App& add_bench_command(CLI::App& app, cli::RunArguments& arguments, BenchRequest& request) {
   CLI::App& command = *app.add_subcommand("bench", "Compare alternatives for one stage");
-  command.add_option("config", request.config, "A JSON file, or adjust")->required();
+  command
+      .add_option("config", request.config,
+                  "A JSON file, or the name of a built-in one, such as stereo")
+      ->required();
   add_input_and_output(command, arguments);
   add_run_options(command, arguments);
   command.add_option("--only", request.only, "The alternatives to run; default: all")
@@ -120,7 +123,15 @@ int dispatch(int argc, char** argv) {
 
   CLI::App& stages = *app.add_subcommand("stages", "List the stage types, or describe one");
   stages.add_option("type", type, "A stage type");
-  stages.callback([&] { cli::stages(type, as_json); })->add_flag("--json", as_json, "Print JSON");
+  auto listing = cli::Listing::text;
+  CLI::App& forms = *stages.add_option_group("Forms")->require_option(0, 1);
+  forms.add_flag_callback(
+      "--json", [&] { listing = cli::Listing::json; }, "Print JSON");
+  forms.add_flag_callback(
+      "--schema", [&] { listing = cli::Listing::schema; }, "Print a JSON Schema for pipelines");
+  forms.add_flag_callback(
+      "--markdown", [&] { listing = cli::Listing::markdown; }, "Print a reference page");
+  stages.callback([&] { cli::stages(type, listing); });
 
   std::string demo_output = "epiloom-demo";
   CLI::App& demo =

@@ -25,7 +25,7 @@ install_build_packages() {
     libjpeg-dev libpng-dev libtiff-dev libexif-dev libbz2-dev libceres-dev libhwy-dev \
     libmeshoptimizer-dev libtinygltf-dev \
     liblzf-dev \
-    libopencv-core-dev libopencv-imgproc-dev libopencv-calib3d-dev catch2 librapidcheck-dev
+    libopencv-core-dev libopencv-imgproc-dev libopencv-calib3d-dev catch2 librapidcheck-dev libvalijson-dev
 }
 
 # CMAKE_BUILD_PARALLEL_LEVEL, or else a job for each core that has 1.5 GiB of free memory.

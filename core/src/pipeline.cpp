@@ -18,7 +18,7 @@ Json read_stages(const fs::path& path, std::set<fs::path> extended_by = {}) {
   const std::string text = read_file(path);
   return with_context(path.string(), [&] {
     if (!extended_by.insert(fs::canonical(path)).second) throw InputError("it extends itself");
-    const Json file = parse_config(text, "pipeline", {"extends", "stages"});
+    const Json file = parse_config(text, "pipeline", {"$schema", "extends", "stages"});
     Json stages = file.value("stages", Json());
     if (!stages.is_object() || stages.empty() || stages.size() > kMaxStages) {
       throw InputError(fmt::format("\"stages\" must be an object with 1 to {} stages", kMaxStages));
