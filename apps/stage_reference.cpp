@@ -25,7 +25,9 @@ Json option_schema(const OptionInfo& option) {
 }
 
 Json closed_object(const Json& properties) {
-  return {{"type", or_null("object")}, {"properties", properties}, {"additionalProperties", false}};
+  return {{"type", or_null("object")},
+          {"properties", properties},
+          {"additionalProperties", {{"type", "null"}}}};
 }
 
 Json stage_schema(const StageType& type) {

@@ -51,6 +51,7 @@ class Icp final : public Registration {
     }
   };
 
+  // NOLINTNEXTLINE(cppcoreguidelines-slicing): the base keeps its own part.
   explicit Icp(const Options& options) : Registration(options), options_(options) {}
 
  protected:

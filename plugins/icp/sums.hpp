@@ -40,6 +40,7 @@ Totals sum_on_cuda(const Stream& stream, const Term& term);
 
 template <class Term>
 EPILOOM_FOR_EACH_CPU Packed sum_items(const Term& shared_term, int begin, int end) noexcept {
+  // NOLINTNEXTLINE(performance-unnecessary-copy-initialization)
   const Term term = shared_term;  // No store can alias a local.
   typename Term::Sum sum{};
   for (int item = begin; item < end; ++item) term.add(item, sum);

@@ -170,10 +170,10 @@ class PlainMatcher {
   std::vector<float> median(const std::vector<float>& map) const {
     std::vector<float> result;
     for (int pixel = 0; pixel < pixels(); ++pixel) {
-      std::vector<float> near;
+      std::vector<float> near(9);
       for (int i = 0; i < 9; ++i) {
-        near.push_back(map[at(clamp(pixel % left_.width + i % 3 - 1, 0, left_.width - 1),
-                              clamp(pixel / left_.width + i / 3 - 1, 0, left_.height - 1))]);
+        near[i] = map[at(clamp(pixel % left_.width + i % 3 - 1, 0, left_.width - 1),
+                         clamp(pixel / left_.width + i / 3 - 1, 0, left_.height - 1))];
       }
       std::erase(near, kNoDisparity);
       std::ranges::sort(near);

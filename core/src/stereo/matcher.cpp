@@ -109,7 +109,7 @@ Ports StereoMatcher::plan(Planner& planner, const Ports& inputs) const {
       const StereoPair images = task.get(pair);
       if (task.stream().backend() == Backend::cpu) return run(task.stream(), images, range(task));
       const std::scoped_lock turn(*gpu);
-      const DisparityMap matched = run(task.stream(), images, range(task));
+      DisparityMap matched = run(task.stream(), images, range(task));
       task.stream().synchronize();
       return matched;
     });

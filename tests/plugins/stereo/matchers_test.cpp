@@ -15,6 +15,7 @@ BACKEND_TEST_CASE("matchers with different options run at once as they do alone"
       {"sgm", {{"disparities", 32}}},
       {"sgm", {{"disparities", 150}, {"paths", 8}, {"p2", 200}}}};
   std::vector<DisparityMap> alone;
+  alone.reserve(matchers.size());
   for (const auto& [type, options] : matchers)
     alone.push_back(match_pair(device, type, options, pair));
   CHECK(!std::ranges::equal(alone[0].disparity.values(), alone[1].disparity.values()));
