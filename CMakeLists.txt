@@ -13,15 +13,21 @@ find_package(fmt REQUIRED)
 find_package(nlohmann_json REQUIRED)
 find_package(PkgConfig REQUIRED)
 
-# The build tree has the layout of an installed one: bin/, lib/epiloom/, share/epiloom/configs/.
+# The build tree has the layout of an installed one: bin/, lib/epiloom/, share/epiloom/.
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
 file(MAKE_DIRECTORY ${PROJECT_BINARY_DIR}/share/epiloom)
-file(CREATE_LINK ${PROJECT_SOURCE_DIR}/configs ${PROJECT_BINARY_DIR}/share/epiloom/configs SYMBOLIC)
+foreach(folder configs templates)
+  file(CREATE_LINK ${PROJECT_SOURCE_DIR}/${folder} ${PROJECT_BINARY_DIR}/share/epiloom/${folder}
+       SYMBOLIC)
+endforeach()
+set(CMAKE_INSTALL_RPATH_USE_LINK_PATH ON)
 
 add_subdirectory(core)
 add_subdirectory(plugins)
+add_subdirectory(contract)
 add_subdirectory(apps)
+include(cmake/package.cmake)
 if(EPILOOM_TESTS)
   enable_testing()
   add_subdirectory(tests)

@@ -2,7 +2,9 @@ find_package(CLI11 REQUIRED)
 
 add_executable(epiloom_cli
   bench_command.cpp console.cpp info_commands.cpp main.cpp run_commands.cpp)
+target_sources(epiloom_cli PRIVATE plugin_commands.cpp)
 set_target_properties(epiloom_cli PROPERTIES OUTPUT_NAME epiloom)
 target_link_libraries(epiloom_cli PRIVATE epiloom::core CLI11::CLI11)
+target_link_libraries(epiloom_cli PRIVATE epiloom_contract)
 get_property(plugins GLOBAL PROPERTY EPILOOM_PLUGINS)
 add_dependencies(epiloom_cli ${plugins})

@@ -3,6 +3,7 @@
 
 #include "commands.hpp"
 #include "epiloom/error.hpp"
+#include "plugin_commands.hpp"
 
 namespace {
 
@@ -89,6 +90,33 @@ CLI::App& add_bench_command(CLI::App& app, cli::RunArguments& arguments, BenchRe
   return command;
 }
 
+CLI::App& add_new_plugin_command(CLI::App& app, std::string& name, std::string& interface) {
+  CLI::App& command = *app.add_subcommand("new-plugin", "Write a small plugin project that works");
+  command.add_option("name", name, "Of the new folder, the plugin and its stage type")->required();
+  command
+      .add_option("--interface", interface,
+                  "stereo, mvs, fusion, registration, tracker, linear_system, bundle or stage")
+      ->required();
+  return command;
+}
+
+CLI::App& add_check_plugin_command(CLI::App& app, cli::CheckArguments& arguments) {
+  CLI::App& command = *app.add_subcommand("check-plugin", "Test stages against their contracts");
+  command.add_option("plugin", arguments.plugin, "A plugin's .so file, or one stage type")
+      ->required();
+  command.add_option("--set", arguments.settings, "Set an option")
+      ->type_name("KEY=VALUE")
+      ->allow_extra_args(false);
+  command
+      .add_option("--device", arguments.device.name,
+                  "auto for each usable back end; or only cpu, cuda or cuda:N")
+      ->capture_default_str();
+  command.add_option("--threads", arguments.device.threads, "CPU threads, to compare with one")
+      ->check(CLI::Range(1, 1024))
+      ->capture_default_str();
+  return command;
+}
+
 std::vector<std::string> command_names(const CLI::App& app) {
   std::vector<std::string> names;
   for (const CLI::App* command : app.get_subcommands(nullptr)) names.push_back(command->get_name());
@@ -133,6 +161,13 @@ int dispatch(int argc, char** argv) {
   demo.callback([&] {
     arguments.request.output = demo_output;
     cli::demo(arguments);
+  });
+
+  std::string interface;
+  add_new_plugin_command(app, type, interface).callback([&] { cli::new_plugin(type, interface); });
+  cli::CheckArguments checking{.device = {.threads = 3, .interrupted = &interrupted}};
+  add_check_plugin_command(app, checking).callback([&] {
+    status = cli::check_plugin(checking) ? 0 : kFailed;
   });
 
   app.add_subcommand("doctor", "Report the GPUs, the driver and the plugins")->callback([&] {

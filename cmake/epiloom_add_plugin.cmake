@@ -1,7 +1,8 @@
 # epiloom_add_plugin(NAME SOURCES file... [LIBRARIES target...] [FOLDER folder])
 #
 # Builds lib/epiloom/NAME.so and its manifest, as the target epiloom_NAME. A build without CUDA
-# leaves out the .cu files. With FOLDER it lands in lib/FOLDER/, off the default search path.
+# leaves out the .cu files. With FOLDER it lands in lib/FOLDER/, off the default search path,
+# and is not installed.
 function(epiloom_add_plugin name)
   cmake_parse_arguments(PARSE_ARGV 1 plugin "" "FOLDER" "SOURCES;LIBRARIES")
   if(NOT plugin_FOLDER)
@@ -19,8 +20,20 @@ function(epiloom_add_plugin name)
     PREFIX ""
     OUTPUT_NAME ${name}
     LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib/${plugin_FOLDER}
+    INSTALL_RPATH $ORIGIN/..
     CXX_VISIBILITY_PRESET hidden
     CUDA_VISIBILITY_PRESET hidden)
   add_custom_command(TARGET ${target} POST_BUILD
-    COMMAND epiloom_manifest $<TARGET_FILE:${target}> VERBATIM)
+    COMMAND epiloom::manifest $<TARGET_FILE:${target}> VERBATIM)
+
+  # Outside epiloom's tree a plugin without .cu files is CPU-only, even if the core has CUDA:
+  # `launch` then needs no CUDA kernel, and `RunsOn::cpu_and_cuda` registers only the CPU.
+  get_target_property(is_outside epiloom::core IMPORTED)
+  if(is_outside AND NOT plugin_SOURCES MATCHES "\\.cu(;|$)")
+    set_target_properties(${target} PROPERTIES EPILOOM_CPU_ONLY ON)
+  endif()
+  if(plugin_FOLDER STREQUAL "epiloom")
+    install(TARGETS ${target} DESTINATION lib/epiloom)
+    install(FILES $<TARGET_FILE_DIR:${target}>/${name}.json DESTINATION lib/epiloom)
+  endif()
 endfunction()

@@ -1,37 +1,6 @@
 # Languages, GPU architectures and the flags that all targets share.
 
-include(CheckLanguage)
-if(EPILOOM_CUDA)
-  find_program(EPILOOM_NVCC nvcc HINTS ENV CUDA_HOME /usr/local/cuda PATH_SUFFIXES bin)
-  if(EPILOOM_NVCC AND NOT DEFINED ENV{CUDACXX})
-    set(CMAKE_CUDA_COMPILER ${EPILOOM_NVCC} CACHE FILEPATH "The CUDA compiler")
-  endif()
-  check_language(CUDA)
-endif()
-
-if(EPILOOM_CUDA AND CMAKE_CUDA_COMPILER)
-  if(NOT DEFINED CMAKE_CUDA_ARCHITECTURES AND NOT DEFINED ENV{CUDAARCHS})
-    execute_process(COMMAND nvidia-smi --query-gpu=compute_cap --format=csv,noheader
-                    OUTPUT_VARIABLE cards ERROR_QUIET RESULT_VARIABLE failed)
-    string(REGEX MATCHALL "[0-9]+\\.[0-9]" cards "${cards}")
-    string(REPLACE "." "" cards "${cards}")
-    list(REMOVE_DUPLICATES cards)
-    if(failed OR NOT cards)
-      set(cards 90)
-    endif()
-    set(CMAKE_CUDA_ARCHITECTURES ${cards} CACHE STRING "GPU architectures")
-  endif()
-  set(CMAKE_CUDA_RUNTIME_LIBRARY Shared)
-  set(CMAKE_CUDA_STANDARD 20)
-  enable_language(CUDA)
-  set(CMAKE_CUDA20_STANDARD_COMPILE_OPTION -std=c++20)  # Unknown to CMake before 3.25.2.
-  set(CMAKE_CUDA20_EXTENSION_COMPILE_OPTION -std=c++20)
-  set(EPILOOM_WITH_CUDA ON)
-  message(STATUS "epiloom: CUDA back end for architectures ${CMAKE_CUDA_ARCHITECTURES}")
-else()
-  set(EPILOOM_WITH_CUDA OFF)
-  message(STATUS "epiloom: no nvcc in use, so this build is CPU-only")
-endif()
+include(${CMAKE_CURRENT_LIST_DIR}/cuda.cmake)
 
 set(CMAKE_CXX_STANDARD 20)
 set(CMAKE_CXX_EXTENSIONS OFF)

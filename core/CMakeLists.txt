@@ -55,16 +55,22 @@ add_library(epiloom_core SHARED
   $<IF:$<BOOL:${EPILOOM_WITH_CUDA}>,src/gpu.cu,src/no_gpu.cpp>)
 add_library(epiloom::core ALIAS epiloom_core)
 set_target_properties(epiloom_core PROPERTIES OUTPUT_NAME epiloom)
-target_include_directories(epiloom_core PUBLIC include ${CMAKE_CURRENT_BINARY_DIR}/include)
+target_include_directories(epiloom_core PUBLIC
+  "$<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include;${CMAKE_CURRENT_BINARY_DIR}/include>")
+target_compile_features(epiloom_core INTERFACE cxx_std_20)
 target_link_libraries(epiloom_core
   PUBLIC Eigen3::Eigen fmt::fmt nlohmann_json::nlohmann_json
   PRIVATE TBB::tbb Threads::Threads PkgConfig::xxhash ${CMAKE_DL_LIBS})
-target_compile_definitions(epiloom_core PUBLIC $<$<BOOL:${EPILOOM_WITH_CUDA}>:EPILOOM_WITH_CUDA>)
+if(EPILOOM_WITH_CUDA)
+  target_compile_definitions(epiloom_core PUBLIC
+    $<$<NOT:$<BOOL:$<TARGET_PROPERTY:EPILOOM_CPU_ONLY>>>:EPILOOM_WITH_CUDA>)
+endif()
 # Without the first of nvcc's flags, a host-only Eigen call compiles to an empty kernel.
 target_compile_options(epiloom_core PUBLIC
   "$<$<COMPILE_LANGUAGE:CUDA>:--Werror=cross-execution-space-call;--expt-relaxed-constexpr;--diag-suppress=20012>"
   "$<$<COMPILE_LANGUAGE:CXX>:-fno-math-errno;-fno-trapping-math;-fopenmp-simd>")
 
 add_executable(epiloom_manifest tools/write_manifest.cpp)
+add_executable(epiloom::manifest ALIAS epiloom_manifest)
 set_target_properties(epiloom_manifest PROPERTIES OUTPUT_NAME epiloom-manifest)
 target_link_libraries(epiloom_manifest PRIVATE epiloom::core)

@@ -4,4 +4,5 @@
 
 source "$(dirname "$0")/setup.sh"
 build all
-exec build/release/bin/epiloom_tests "$@"
+build/release/bin/epiloom_tests "$@"
+(($# > 0)) || scripts/test_plugins.sh

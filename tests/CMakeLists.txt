@@ -27,6 +27,7 @@ target_include_directories(epiloom_tests PRIVATE . ${PROJECT_SOURCE_DIR}/plugins
 target_link_libraries(epiloom_tests PRIVATE
   epiloom_test_main epiloom_formats rapidcheck BZip2::BZip2 ZLIB::ZLIB PkgConfig::highway
   PkgConfig::lzf)
+target_link_libraries(epiloom_tests PRIVATE epiloom_scenes)
 target_precompile_headers(epiloom_tests PRIVATE
   support/catch.hpp <Eigen/Geometry> <fmt/format.h> <nlohmann/json.hpp> <rapidcheck.h>)
 target_compile_definitions(epiloom_tests PRIVATE EPILOOM_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
@@ -36,10 +37,20 @@ add_dependencies(epiloom_tests epiloom_cli epiloom_numbers epiloom_plain foreign
 foreach(target epiloom_numbers epiloom_test_main epiloom_tests)
   target_compile_options(${target} PRIVATE -O0)
 endforeach()
-# Except for these files, which work through each pixel.
-set_source_files_properties(support/plane.cpp support/plain_stereo.cpp support/stereo.cpp
-  support/room.cpp PROPERTIES
+# Except for this file, which works through each pixel.
+set_source_files_properties(support/plain_stereo.cpp PROPERTIES
   COMPILE_OPTIONS -O1
   SKIP_PRECOMPILE_HEADERS ON)
 
 add_test(NAME epiloom_tests COMMAND epiloom_tests)
+
+# Stages that each break one rule of a contract.
+epiloom_add_plugin(faulty SOURCES support/plugins/faulty.cpp FOLDER epiloom-tests/faulty)
+target_compile_options(epiloom_faulty PRIVATE -O0)
+add_dependencies(epiloom_tests epiloom_faulty)
+
+# Gives scripts/test_plugins.sh a pair to benchmark on.
+add_executable(epiloom_write_pair tools/write_pair.cpp)
+target_include_directories(epiloom_write_pair PRIVATE ${PROJECT_SOURCE_DIR}/plugins)
+target_link_libraries(epiloom_write_pair PRIVATE epiloom_formats epiloom_scenes)
+set_target_properties(epiloom_write_pair PROPERTIES RUNTIME_OUTPUT_DIRECTORY .)

@@ -14,6 +14,7 @@ class PointToPlane final : public LinearSystemBuilder {
  protected:
   LinearSystem build(const Stream& stream, const PlaneMatches& matches,
                      const BasicLoss<float>& loss) const override {
+    stream.device().throw_if_interrupted();
     return unpack_equations(
         sum_of(stream, GivenMatches{matches.source.view().data, matches.target.view().data,
                                     matches.normals.view().data, matches.weights.view().data,

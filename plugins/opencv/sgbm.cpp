@@ -70,6 +70,7 @@ class Sgbm final : public StereoMatcher {
     const int count = divide_up(range.count, kCountStep) * kCountStep;
     const cv::Size canvas(count + max(pair.left.width(), kLeastSide),
                           max(pair.left.height(), kLeastSide));
+    stream.device().throw_if_interrupted();
     use_threads_of(stream.device());
     cv::Mat1s sixteenths;
     cv::StereoSGBM::create(

@@ -1,8 +1,8 @@
 #include <csignal>
 
 #include "support/catch.hpp"
-#include "support/plane.hpp"
 #include "support/program.hpp"
+#include "support/stages.hpp"
 #include "support/workspace.hpp"
 
 namespace epiloom::test {

@@ -3,7 +3,7 @@
 #include "epiloom/depth_fusion.hpp"
 #include "support/backends.hpp"
 #include "support/checks.hpp"
-#include "support/plane.hpp"
+#include "support/stages.hpp"
 #include "support/workspace.hpp"
 
 namespace epiloom::test {

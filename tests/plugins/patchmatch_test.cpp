@@ -2,8 +2,8 @@
 #include "epiloom/random.hpp"
 #include "support/backends.hpp"
 #include "support/images.hpp"
-#include "support/plane.hpp"
 #include "support/property.hpp"
+#include "support/stages.hpp"
 
 namespace epiloom::test {
 namespace {

@@ -1,7 +1,7 @@
 #include "support/backends.hpp"
 #include "support/checks.hpp"
 #include "support/images.hpp"
-#include "support/plane.hpp"
+#include "support/stages.hpp"
 
 namespace epiloom::test {
 namespace {

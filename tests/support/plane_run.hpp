@@ -1,7 +1,7 @@
 #pragma once
 
-#include "plane.hpp"
 #include "program.hpp"
+#include "stages.hpp"
 #include "workspace.hpp"
 
 namespace epiloom::test {

@@ -2,7 +2,7 @@
 
 #include <map>
 
-#include "room.hpp"
+#include "scenes/room.hpp"
 
 // Depth frames, clouds and poses as files, for the tests that run the program.
 

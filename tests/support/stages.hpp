@@ -3,18 +3,12 @@
 #include "epiloom/collections.hpp"
 #include "epiloom/job.hpp"
 #include "epiloom/registry.hpp"
+#include "scenes/plane.hpp"
 
 namespace epiloom::test {
 
 /// The built-in plugins and `numbers`, whatever `EPILOOM_PLUGIN_PATH` holds.
 const Registry& registry();
-
-/// A scene in host memory.
-struct SceneData {
-  Model model;
-  std::vector<Photo> photos;
-  std::vector<DepthMap> truth;  ///< Exact; empty if the stage has none.
-};
 
 /// Plans stages on one job in memory, and runs it.
 class StageRunner {

@@ -5,7 +5,7 @@
 #include <sstream>
 
 #include "io/photo_file.hpp"
-#include "plane.hpp"
+#include "stages.hpp"
 
 namespace epiloom::test {
 namespace {

@@ -1,10 +1,10 @@
 #include <Eigen/Cholesky>
 
 #include "epiloom/registration.hpp"
+#include "scenes/poses.hpp"
+#include "scenes/room.hpp"
 #include "support/backends.hpp"
 #include "support/checks.hpp"
-#include "support/poses.hpp"
-#include "support/room.hpp"
 #include "support/stages.hpp"
 
 namespace epiloom::test {

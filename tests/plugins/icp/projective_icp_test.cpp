@@ -1,8 +1,8 @@
 #include "epiloom/tracker.hpp"
+#include "scenes/poses.hpp"
+#include "scenes/room.hpp"
 #include "support/backends.hpp"
 #include "support/checks.hpp"
-#include "support/poses.hpp"
-#include "support/room.hpp"
 #include "support/stages.hpp"
 
 namespace epiloom::test {

@@ -3,8 +3,8 @@
 #include "epiloom/lens.hpp"
 #include "io/colmap_map.hpp"
 #include "support/checks.hpp"
-#include "support/plane.hpp"
 #include "support/program.hpp"
+#include "support/stages.hpp"
 #include "support/workspace.hpp"
 
 namespace epiloom::test {

@@ -1,8 +1,8 @@
+#include "scenes/room.hpp"
 #include "support/backends.hpp"
 #include "support/checks.hpp"
 #include "support/mesh.hpp"
-#include "support/plane.hpp"
-#include "support/room.hpp"
+#include "support/stages.hpp"
 
 namespace epiloom::test {
 namespace {

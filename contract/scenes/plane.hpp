@@ -1,11 +1,18 @@
 #pragma once
 
-#include "stages.hpp"
+#include "epiloom/collections.hpp"
 
 // The textured plane z = 4 + 0.3 x + 0.2 y, seen from a row of cameras near z = 0. It is ray-cast
 // in doubles, without the product's camera code, so it is the truth that tests compare with.
 
-namespace epiloom::test {
+namespace epiloom::inline scenes {
+
+/// A scene in host memory.
+struct SceneData {
+  Model model;
+  std::vector<Photo> photos;
+  std::vector<DepthMap> truth;  ///< Exact; empty if the stage has none.
+};
 
 struct PlaneOptions {
   int views = 4;
@@ -26,4 +33,4 @@ Vec3d plane_color(const Vec3d& point);
 /// Where the ray through `direction`, in the view's frame, meets the plane without an offset.
 Vec3d hit_plane(const View& view, const Vec3d& direction);
 
-}  // namespace epiloom::test
+}  // namespace epiloom::inline scenes

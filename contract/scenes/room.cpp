@@ -2,7 +2,7 @@
 
 #include <random>
 
-namespace epiloom::test {
+namespace epiloom::inline scenes {
 
 Room::Room(RoomKind kind, unsigned seed) {
   if (kind == RoomKind::plane) {
@@ -146,4 +146,4 @@ Rigid3d room_pose(int frame) {
           {wave(0.25, 0.07), wave(0.1, 0.1), wave(0.2, 0.06)}};
 }
 
-}  // namespace epiloom::test
+}  // namespace epiloom::inline scenes

@@ -1,0 +1,45 @@
+#!/usr/bin/env bash
+# Does what a plugin's author would: installs the built release preset, moves it, and outside the
+# tree makes, builds and checks a plugin for each interface. Then it runs some in pipelines.
+
+source "$(dirname "$0")/setup.sh"
+release=$PWD/build/release
+scratch=$(mktemp -d)
+trap 'rm -rf "$scratch"' EXIT
+cd "$scratch"
+cmake --install "$release" --prefix installed >/dev/null
+mv installed moved
+export PATH=$scratch/moved/bin:$PATH EPILOOM_PLUGIN_PATH=
+
+# build_and_check PROJECT FOLDER [CMAKE_FLAG...]
+build_and_check() {
+  cmake -S "$1" -B "$1/$2" -G Ninja "${@:3}" >/dev/null &&
+    cmake --build "$1/$2" --parallel 1 &&
+    ctest --test-dir "$1/$2" --no-tests=error --verbose | grep -E '^1: ( |my_|rules)|tests passed'
+}
+export -f build_and_check
+export CXXFLAGS='-Wall -Wextra -Wno-missing-field-initializers -Wno-restrict -Werror'
+
+builds=('my_stereo with_cuda')
+for template in moved/share/epiloom/templates/*/; do
+  interface=$(basename "$template")
+  epiloom new-plugin "my_$interface" --interface "$interface" >/dev/null
+  builds+=("my_$interface build -DEPILOOM_CUDA=OFF")
+done
+printf '%s\n' "${builds[@]}" |
+  xargs --max-lines=1 --max-procs="$(job_count)" bash -o pipefail -c 'build_and_check "$@"' bash
+
+for project in my_*; do cmake --install "$project/build" --prefix moved >/dev/null; done
+ctest --test-dir my_stereo/build --quiet # The installed copy does not get in its way.
+mkdir pair
+(cd pair && "$release/tests/epiloom_write_pair")
+epiloom run my_stereo/pipeline.json --input pair --output disparity
+epiloom bench my_stereo/bench.json --input pair --output timings --set match.disparities=32
+# An alternative that fails has no times.
+[[ $(grep -c '"seconds_by_repeat"' timings/bench.json) == 2 ]]
+
+epiloom demo --output scene --set scene.views=4 --set scene.width=160 --set scene.height=120
+for project in my_mvs my_fusion my_stage my_bundle; do
+  epiloom run "$project/pipeline.json" --input scene --output "$project/result"
+done
+echo "plugins: all passed"
