@@ -20,7 +20,8 @@ class NearestPoints final : public Registration {
     }
   };
 
-  explicit NearestPoints(const Options& options) : Registration(options), options_(options) {}
+  explicit NearestPoints(const Options& options)
+      : Registration({options.initial, options.builder}), options_(options) {}
 
  private:
   /// Not finite if the cloud has no finite point.
