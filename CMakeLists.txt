@@ -21,7 +21,6 @@ foreach(folder configs templates)
   file(CREATE_LINK ${PROJECT_SOURCE_DIR}/${folder} ${PROJECT_BINARY_DIR}/share/epiloom/${folder}
        SYMBOLIC)
 endforeach()
-set(CMAKE_INSTALL_RPATH_USE_LINK_PATH ON)
 
 add_subdirectory(core)
 add_subdirectory(plugins)

@@ -1,3 +1,10 @@
+# One run path for a target as built and as installed. With two, CMake pads the first with an empty
+# entry, and the loader takes that for the working folder.
+function(epiloom_set_run_path target path)
+  set_target_properties(${target} PROPERTIES
+    INSTALL_RPATH ${path} INSTALL_RPATH_USE_LINK_PATH ON BUILD_WITH_INSTALL_RPATH ON)
+endfunction()
+
 # epiloom_add_plugin(NAME SOURCES file... [LIBRARIES target...] [FOLDER folder])
 #
 # Builds lib/epiloom/NAME.so and its manifest, as the target epiloom_NAME. A build without CUDA
@@ -20,7 +27,6 @@ function(epiloom_add_plugin name)
     PREFIX ""
     OUTPUT_NAME ${name}
     LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib/${plugin_FOLDER}
-    INSTALL_RPATH $ORIGIN/..
     CXX_VISIBILITY_PRESET hidden
     CUDA_VISIBILITY_PRESET hidden)
   add_custom_command(TARGET ${target} POST_BUILD
@@ -33,6 +39,7 @@ function(epiloom_add_plugin name)
     set_target_properties(${target} PROPERTIES EPILOOM_CPU_ONLY ON)
   endif()
   if(plugin_FOLDER STREQUAL "epiloom")
+    epiloom_set_run_path(${target} $ORIGIN/..)
     install(TARGETS ${target} DESTINATION lib/epiloom)
     install(FILES $<TARGET_FILE_DIR:${target}>/${name}.json DESTINATION lib/epiloom)
   endif()

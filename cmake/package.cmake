@@ -5,7 +5,8 @@ include(CMakePackageConfigHelpers)
 set(package lib/cmake/epiloom)
 
 foreach(name cli core manifest)
-  set_target_properties(epiloom_${name} PROPERTIES EXPORT_NAME ${name} INSTALL_RPATH $ORIGIN/../lib)
+  set_target_properties(epiloom_${name} PROPERTIES EXPORT_NAME ${name})
+  epiloom_set_run_path(epiloom_${name} $ORIGIN/../lib)
   install(TARGETS epiloom_${name} EXPORT epiloom
     RUNTIME DESTINATION bin LIBRARY DESTINATION lib INCLUDES DESTINATION include)
 endforeach()

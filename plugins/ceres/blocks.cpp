@@ -32,8 +32,8 @@ ImageParameters describe(const BundleState& state, const BundleImage& image) {
 void add_slots(Block& block, const Values& start, int first, unsigned bits) {
   for (int index = first; bits != 0; ++index, bits >>= 1U) {
     if ((bits & 1U) == 0 || std::ranges::count(block.slots, index) > 0) continue;
+    block.values[block.slots.size()] = start[index];
     block.slots.push_back(index);
-    block.values.push_back(start[index]);
   }
 }
 
@@ -53,9 +53,11 @@ std::vector<unsigned> free_pose_bits(const SolverTask& task) {
 
 Blocks::Blocks(const SolverTask& task)
     : problem_(task.problem),
-      captures_(problem_.start.captures.size()),
-      sensors_(problem_.start.sensors_from_rigs.size()),
-      cameras_(problem_.start.cameras.size()) {
+      all_(problem_.start.captures.size() + problem_.start.sensors_from_rigs.size() +
+           problem_.start.cameras.size()),
+      captures_(all_.begin(), problem_.start.captures.size()),
+      sensors_(captures_.end(), problem_.start.sensors_from_rigs.size()),
+      cameras_(sensors_.end(), problem_.start.cameras.size()) {
   const Unknowns& unknowns = task.unknowns;
   const std::vector<unsigned> pose_bits = free_pose_bits(task);
   std::vector<int> images_of_camera(cameras_.size());

@@ -17,7 +17,7 @@ inline constexpr int kCount = 31;
 
 /// A parameter block of Ceres. It holds only unknowns, so it needs no manifold.
 struct Block {
-  std::vector<double> values;
+  std::array<double, slot::kCount> values{};  ///< One for each of `slots`.
   std::vector<int> slots;
 };
 
@@ -43,9 +43,11 @@ class Blocks {
 
  private:
   const BundleProblem& problem_;
-  std::vector<Block> captures_;
-  std::vector<Block> sensors_;
-  std::vector<Block> cameras_;
+  /// In one array, as Ceres orders blocks by their addresses, and its rounding follows the order.
+  std::vector<Block> all_;
+  std::span<Block> captures_;
+  std::span<Block> sensors_;
+  std::span<Block> cameras_;
   std::vector<ImageParameters> images_;
 };
 

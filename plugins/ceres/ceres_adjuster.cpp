@@ -71,7 +71,7 @@ class CeresProblem {
     }
     for (std::size_t image = 0; image < given.images.size(); ++image) {
       for (Block* block : blocks.of(image).blocks) {
-        problem_.AddParameterBlock(block->values.data(), static_cast<int>(block->values.size()));
+        problem_.AddParameterBlock(block->values.data(), static_cast<int>(block->slots.size()));
         ordering_->AddElementToGroup(block->values.data(), 1);
       }
     }
@@ -138,8 +138,8 @@ class IterationLog final : public ceres::IterationCallback {
 
   ceres::CallbackReturnType operator()(const ceres::IterationSummary& step) override try {
     device_.throw_if_interrupted();
-    add(iterations_.empty() || step.step_is_successful ? step.cost : iterations_.back().cost,
-        step.linear_solver_iterations);
+    const double lowest = iterations_.empty() ? step.cost : iterations_.back().cost;
+    add(step.step_is_successful ? min(step.cost, lowest) : lowest, step.linear_solver_iterations);
     return ceres::SOLVER_CONTINUE;
   } catch (const Cancelled&) {
     return ceres::SOLVER_ABORT;

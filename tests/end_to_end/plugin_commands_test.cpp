@@ -26,13 +26,6 @@ Names broken_rules(const Outcome& outcome) {
   return rules;
 }
 
-struct WorkingFolder : TempFolder {
-  WorkingFolder() { fs::current_path(path()); }
-  ~WorkingFolder() { fs::current_path(before); }
-
-  fs::path before = fs::current_path();
-};
-
 }  // namespace
 
 BACKEND_TEST_CASE("the built-in stages keep their contracts", "[contract]") {
@@ -91,9 +84,12 @@ TEST_CASE("check-plugin refuses what it cannot check", "[contract]") {
 }
 
 TEST_CASE("new-plugin writes a project once, and only under a free and plain name", "[contract]") {
-  const WorkingFolder folder;
-  REQUIRE(run_program({"new-plugin", "mine", "--interface", "mvs"}).status == 0);
-  CHECK_THAT(read_file("mine/stage.cpp"), Has("\"mine\""));
+  const TempFolder folder;
+  const auto new_plugin = [&](const std::string& name, const std::string& interface) {
+    return Program({"new-plugin", name, "--interface", interface}, {}, folder.path()).wait();
+  };
+  REQUIRE(new_plugin("mine", "mvs").status == 0);
+  CHECK_THAT(read_file(folder / "mine/stage.cpp"), Has("\"mine\""));
   const Snapshot before = snapshot(folder.path());
 
   for (const auto& [name, interface, cause] :
@@ -104,7 +100,7 @@ TEST_CASE("new-plugin writes a project once, and only under a free and plain nam
                                                {"a\"b", "stereo", "cannot name"},
                                                {"2nd", "stereo", "cannot name"},
                                                {"other", "stero", "did you mean \"stereo\""}}) {
-    const Outcome outcome = run_program({"new-plugin", name, "--interface", interface});
+    const Outcome outcome = new_plugin(name, interface);
     CHECK(outcome.status == 2);
     CHECK_THAT(outcome.err, Has(cause));
   }

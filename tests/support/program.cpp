@@ -13,8 +13,8 @@
 
 namespace epiloom::test {
 
-Program::Program(const Arguments& arguments, const Arguments& environment) {
-  Arguments words{"env", "EPILOOM_PLUGIN_PATH="};
+Program::Program(const Arguments& arguments, const Arguments& environment, const fs::path& folder) {
+  Arguments words{"env", "--chdir", folder, "EPILOOM_PLUGIN_PATH="};
   words.insert(words.end(), environment.begin(), environment.end());
   words.push_back(install_prefix() / "bin/epiloom");
   words.insert(words.end(), arguments.begin(), arguments.end());

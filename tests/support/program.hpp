@@ -19,7 +19,9 @@ struct Outcome {
 class Program {
  public:
   /// `environment` holds `NAME=VALUE` entries. `EPILOOM_PLUGIN_PATH` is empty unless it is there.
-  explicit Program(const Arguments& arguments, const Arguments& environment = {});
+  /// It works in `folder`, which by default is a temporary one.
+  explicit Program(const Arguments& arguments, const Arguments& environment = {},
+                   const fs::path& folder = ".");
   Program(const Program&) = delete;
   Program& operator=(const Program&) = delete;
   ~Program();
