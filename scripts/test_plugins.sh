@@ -20,7 +20,7 @@ build_and_check() {
 export -f build_and_check
 export CXXFLAGS='-Wall -Wextra -Wno-missing-field-initializers -Wno-restrict -Werror'
 
-builds=('my_stereo with_cuda')
+builds=('my_stereo default' 'my_stage default') # With nvcc: one with a .cu file, and one without.
 for template in moved/share/epiloom/templates/*/; do
   interface=$(basename "$template")
   epiloom new-plugin "my_$interface" --interface "$interface" >/dev/null

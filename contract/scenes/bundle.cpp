@@ -2,7 +2,8 @@
 
 #include "epiloom/random.hpp"
 
-namespace epiloom::inline scenes {
+namespace epiloom {
+inline namespace scenes {
 namespace {
 
 Vec3d random_vector(Random& random, double reach) {
@@ -207,4 +208,5 @@ double cost_of(const BundleProblem& problem, const BundleState& state, const Los
   return sum / 2;
 }
 
-}  // namespace epiloom::inline scenes
+}  // namespace scenes
+}  // namespace epiloom

@@ -3,7 +3,8 @@
 #include "epiloom/bundle_problem.hpp"
 #include "epiloom/bundle_residuals.hpp"
 
-namespace epiloom::inline scenes {
+namespace epiloom {
+inline namespace scenes {
 
 /// Captures on a wavy ring of radius 6, which look at points in a cube of side 4.
 struct BundleRecipe {
@@ -46,4 +47,5 @@ bool same_bits(const Rigid3d& a, const Rigid3d& b);
 /// By the problem's definition, with none of the code that the solvers share but `project`.
 double cost_of(const BundleProblem& problem, const BundleState& state, const Loss& loss = {});
 
-}  // namespace epiloom::inline scenes
+}  // namespace scenes
+}  // namespace epiloom

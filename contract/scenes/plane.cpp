@@ -2,7 +2,8 @@
 
 #include <array>
 
-namespace epiloom::inline scenes {
+namespace epiloom {
+inline namespace scenes {
 namespace {
 
 constexpr double kFocalPerWidth = 1.1;
@@ -127,4 +128,5 @@ Vec3d hit_plane(const View& view, const Vec3d& direction) {
   return centre - ray * height_over_plane(centre) / Vec3d(-0.3, -0.2, 1).dot(ray);
 }
 
-}  // namespace epiloom::inline scenes
+}  // namespace scenes
+}  // namespace epiloom

@@ -5,7 +5,8 @@
 // The textured plane z = 4 + 0.3 x + 0.2 y, seen from a row of cameras near z = 0. It is ray-cast
 // in doubles, without the product's camera code, so it is the truth that tests compare with.
 
-namespace epiloom::inline scenes {
+namespace epiloom {
+inline namespace scenes {
 
 /// A scene in host memory.
 struct SceneData {
@@ -33,4 +34,5 @@ Vec3d plane_color(const Vec3d& point);
 /// Where the ray through `direction`, in the view's frame, meets the plane without an offset.
 Vec3d hit_plane(const View& view, const Vec3d& direction);
 
-}  // namespace epiloom::inline scenes
+}  // namespace scenes
+}  // namespace epiloom

@@ -2,7 +2,8 @@
 
 #include "epiloom/geometry.hpp"
 
-namespace epiloom::inline scenes {
+namespace epiloom {
+inline namespace scenes {
 
 inline Rigid3d pose_of(double degrees, const Vec3d& axis, const Vec3d& translation) {
   return {Rotation(Eigen::AngleAxisd(radians(degrees), axis.normalized())), translation};
@@ -13,4 +14,5 @@ inline double distance_between(const Rigid3d& a, const Rigid3d& b) {
   return (a.translation - b.translation).norm() + a.rotation.angularDistance(b.rotation);
 }
 
-}  // namespace epiloom::inline scenes
+}  // namespace scenes
+}  // namespace epiloom

@@ -2,7 +2,8 @@
 
 #include <random>
 
-namespace epiloom::inline scenes {
+namespace epiloom {
+inline namespace scenes {
 
 Room::Room(RoomKind kind, unsigned seed) {
   if (kind == RoomKind::plane) {
@@ -146,4 +147,5 @@ Rigid3d room_pose(int frame) {
           {wave(0.25, 0.07), wave(0.1, 0.1), wave(0.2, 0.06)}};
 }
 
-}  // namespace epiloom::inline scenes
+}  // namespace scenes
+}  // namespace epiloom

@@ -7,7 +7,8 @@
 // A room of rectangles and spheres, in metres, with y down. It is ray-cast in doubles, without the
 // product's camera code, so it is the truth that tests compare with.
 
-namespace epiloom::inline scenes {
+namespace epiloom {
+inline namespace scenes {
 
 enum class RoomKind : std::uint8_t {
   furnished,  ///< x within ±1.6, y within ±1, z from -1 to 3; three boxes and three spheres.
@@ -72,4 +73,5 @@ DepthCamera room_camera(Shape shape);
 /// and moves by up to 25 mm and 1 degree a frame.
 Rigid3d room_pose(int frame);
 
-}  // namespace epiloom::inline scenes
+}  // namespace scenes
+}  // namespace epiloom

@@ -4,7 +4,8 @@
 
 #include "epiloom/random.hpp"
 
-namespace epiloom::inline scenes {
+namespace epiloom {
+inline namespace scenes {
 namespace {
 
 double smooth_noise(std::uint32_t seed, double x, double y) {
@@ -108,4 +109,5 @@ double SyntheticPair::share_right(const Image<float>& disparity, double toleranc
   return right / seen;
 }
 
-}  // namespace epiloom::inline scenes
+}  // namespace scenes
+}  // namespace epiloom

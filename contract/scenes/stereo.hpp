@@ -2,7 +2,8 @@
 
 #include "epiloom/stereo_pair.hpp"
 
-namespace epiloom::inline scenes {
+namespace epiloom {
+inline namespace scenes {
 
 /// A textured, slanted background behind a slanted rectangle in the middle of the left image.
 struct StereoScene {
@@ -32,4 +33,5 @@ SyntheticPair make_stereo_pair(const StereoScene& scene = {});
 /// Smooth noise from 0 to 255, with detail from 2 to 20 units.
 double texture_at(std::uint32_t seed, double x, double y);
 
-}  // namespace epiloom::inline scenes
+}  // namespace scenes
+}  // namespace epiloom
