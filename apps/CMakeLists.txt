@@ -1,9 +1,9 @@
 find_package(CLI11 REQUIRED)
 
 add_executable(epiloom_cli
-  bench_command.cpp console.cpp info_commands.cpp main.cpp run_commands.cpp
+  bench_command.cpp console.cpp info_commands.cpp main.cpp plugin_commands.cpp run_commands.cpp
   stage_reference.cpp)
 set_target_properties(epiloom_cli PROPERTIES OUTPUT_NAME epiloom)
-target_link_libraries(epiloom_cli PRIVATE epiloom::core CLI11::CLI11)
+target_link_libraries(epiloom_cli PRIVATE epiloom::core CLI11::CLI11 epiloom_contract)
 get_property(plugins GLOBAL PROPERTY EPILOOM_PLUGINS)
 add_dependencies(epiloom_cli ${plugins})
