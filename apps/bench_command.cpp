@@ -69,7 +69,7 @@ void print_table(const Json& alternatives) {
 }  // namespace
 
 bool bench(const RunArguments& arguments, BenchRequest request) {
-  request.input = arguments.request.input;
+  request.inputs = {arguments.request.input};
   request.output = arguments.request.output;
   request.settings = arguments.request.settings;
   Console console;

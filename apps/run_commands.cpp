@@ -19,6 +19,10 @@ Json with_planned_run(const RunArguments& arguments, Action action) {
 }
 
 std::string stage_row(const std::string& id, const Json& stage) {
+  if (!stage.contains("items")) {
+    return fmt::format("{:<12} {:<18} waits for the files of earlier stages", id,
+                       stage["type"].get<std::string>());
+  }
   return fmt::format("{:<12} {:<18} {:<5} {:>6} items, {:>6} reused", id,
                      stage["type"].get<std::string>(), stage["device"].get<std::string>(),
                      stage["items"].get<int>(), stage["items_reused"].get<int>());
@@ -44,7 +48,11 @@ void plan(const RunArguments& arguments, bool as_json) {
   if (as_json) return fmt::print("{}", to_text(plan));
   for (const auto& stage : plan["stages"].items()) {
     fmt::print("{}\n", stage_row(stage.key(), stage.value()));
-    if (stage.value()["phases"].size() < 2) continue;
+    for (const Json& program : stage.value().value("programs", Json::array())) {
+      fmt::print("  runs an outside program: {}\n",
+                 program.dump(-1, ' ', false, Json::error_handler_t::replace));
+    }
+    if (stage.value().value("phases", Json()).size() < 2) continue;
     for (const Json& phase : stage.value()["phases"]) {
       fmt::print("  {:<35} {:>6} items, {:>6} reused\n", phase["name"].get<std::string>(),
                  phase["items"].get<int>(), phase["items_reused"].get<int>());

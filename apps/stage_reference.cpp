@@ -13,6 +13,10 @@ Json option_schema(const OptionInfo& option) {
   Json schema{{"description", option.help}};
   if (option.type == "boolean") {
     schema["enum"] = {true, false, 1, 0, nullptr};
+  } else if (option.type == "list" || option.type == "lists") {
+    const Json text{{"type", "string"}};
+    schema["type"] = or_null("array");
+    schema["items"] = option.type == "list" ? text : Json{{"type", "array"}, {"items", text}};
   } else if (!option.choices.empty()) {
     (schema["enum"] = option.choices).push_back(nullptr);
   } else {
@@ -36,7 +40,9 @@ Json stage_schema(const StageType& type) {
     inputs[port.name] = {{"type", or_null("string")},
                          {"description", "STAGE or STAGE.PORT that gives " + port.type}};
   }
-  Json properties{{"type", {{"description", type.help}}}, {"inputs", closed_object(inputs)}};
+  Json properties{{"type", {{"description", type.help}}},
+                  {"inputs", closed_object(inputs)},
+                  {"after", option_schema({"after", "list", "The stages whose files it reads."})}};
   for (const OptionInfo& option : type.options) properties[option.name] = option_schema(option);
   return closed_object(properties);
 }

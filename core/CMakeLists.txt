@@ -48,6 +48,7 @@ add_library(epiloom_core SHARED
   src/registration/tracker.cpp
   src/registration/transform_text.cpp
   src/registry.cpp
+  src/rounds.cpp
   src/stereo/matcher.cpp
   src/stereo/range_estimate.cpp
   src/stereo/tally.cpp

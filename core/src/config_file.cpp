@@ -25,6 +25,8 @@ fs::path locate(const char* kind, const std::string& name, const fs::path& folde
   throw InputError(unknown_name(kind, name, {built_in.begin(), built_in.end()}));
 }
 
+}  // namespace
+
 Json parse_strictly(const std::string& text) {
   std::vector<std::set<std::string>> open_objects;
   const auto check = [&](int depth, Json::parse_event_t event, const Json& parsed) {
@@ -43,8 +45,6 @@ Json parse_strictly(const std::string& text) {
     throw InputError(std::string(message.substr(message.find("] ") + 2)));
   }
 }
-
-}  // namespace
 
 fs::path locate_pipeline(const std::string& name, const fs::path& folder) {
   return locate("pipeline", name, folder, "configs");

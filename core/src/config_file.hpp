@@ -17,6 +17,8 @@ fs::path locate_benchmark(const std::string& name);
 std::vector<std::string> keys_of(const Json& object);
 void refuse_unknown_keys(const Json& object, const std::vector<std::string>& known);
 
+/// Allows comments, and refuses repeated keys and deep nesting.
+Json parse_strictly(const std::string& text);
 /// An object with a `version`, and perhaps a `description` and some of `keys`.
 Json parse_config(const std::string& text, const char* kind, std::vector<std::string> keys);
 

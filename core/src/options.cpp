@@ -10,9 +10,17 @@
 namespace epiloom {
 namespace {
 
+bool is_text_list(const Json& value) {
+  return value.is_array() && std::all_of(value.begin(), value.end(), std::mem_fn(&Json::is_string));
+}
+
 bool accepts(const OptionInfo& option, const Json& value) {
   if (value.is_null()) return option.default_value.is_null() && !option.required;
   if (option.type == "boolean") return value.is_boolean() || value == 0 || value == 1;
+  if (option.type == "list") return is_text_list(value);
+  if (option.type == "lists") {
+    return value.is_array() && std::all_of(value.begin(), value.end(), is_text_list);
+  }
   if (option.type == "path") return value.is_string() && !value.get<std::string>().empty();
   if (option.type == "string") {
     return value.is_string() && (option.choices.empty() ||
@@ -36,6 +44,8 @@ Json canonical(const OptionInfo& option, const Json& value) {
 std::string OptionInfo::expectation() const {
   if (!choices.empty()) return fmt::format("one of {}", fmt::join(choices, ", "));
   if (type == "boolean") return "true or false";
+  if (type == "list") return "a list of strings";
+  if (type == "lists") return "a list of lists of strings";
   std::string kind = (type == "integer" ? "an " : "a ") + type;
   if (lowest.is_null()) return kind;
   return fmt::format("{} from {} to {}", kind, lowest.get<double>(), highest.get<double>());

@@ -34,7 +34,12 @@ Json read_stages(const fs::path& path, std::set<fs::path> extended_by = {}) {
 /// What `--set` typed, as the type that the option takes.
 Json parse_setting(const std::string& text, const std::string& option, const StageType& type) {
   const auto info = std::ranges::find(type.options, option, &OptionInfo::name);
-  if (info != type.options.end() && (info->type == "string" || info->type == "path")) return text;
+  const std::string kind = info == type.options.end() ? "" : info->type;
+  if (kind == "string" || kind == "path") return text;
+  if (kind.starts_with("list") && text.starts_with('[')) {
+    return with_context("option \"" + option + '"', [&] { return parse_strictly(text); });
+  }
+  if (kind == "list") return Json::array({text});
   const Json parsed = Json::parse(text, nullptr, false);
   return parsed.is_discarded() || parsed.is_structured() ? Json(text) : parsed;
 }
@@ -79,6 +84,12 @@ std::string substitute(const std::string& text, const PipelineRequest& request) 
   return result + text.substr(done);
 }
 
+void substitute_within(Json& value, const PipelineRequest& request) {
+  if (value.is_string()) value = substitute(value, request);
+  if (!value.is_structured()) return;
+  for (Json& element : value) substitute_within(element, request);
+}
+
 Pipeline::Step read_step(const std::string& id, Json stage, Settings settings,
                          const PipelineRequest& request, const Registry& registry) {
   if (id.empty() || id.find_first_of(".=") != std::string::npos) {
@@ -100,13 +111,16 @@ Pipeline::Step read_step(const std::string& id, Json stage, Settings settings,
                                 dot == std::string::npos ? "" : source.substr(dot + 1)};
   }
 
-  stage.erase("type");
-  stage.erase("inputs");
+  const Json after = stage.value("after", Json::array());
+  for (const Json& earlier : after) {
+    if (!after.is_array() || !earlier.is_string()) throw InputError(R"("after" must list stages)");
+    step.after.push_back(earlier);
+  }
+
+  for (const char* key : {"type", "inputs", "after"}) stage.erase(key);
   for (const auto& [option, text] : settings)
     stage[option] = parse_setting(text, option, step.type);
-  for (Json& value : stage) {
-    if (value.is_string()) value = substitute(value, request);
-  }
+  substitute_within(stage, request);
   step.options = resolve_options(step.type.options, stage);
   return step;
 }
@@ -136,6 +150,9 @@ void connect(Pipeline::Step& step, const Steps& steps, const std::vector<std::st
                                    source.stage, source.port, output.type));
     }
   }
+  for (const std::string& earlier : step.after) {
+    if (!steps.contains(earlier)) throw InputError(unknown_name("stage", earlier, ids));
+  }
   for (const Port& input : step.type.interface.inputs) {
     if (!step.inputs.contains(input.name)) {
       throw InputError(fmt::format("input \"{}\" ({}) is not connected", input.name, input.type));
@@ -143,25 +160,32 @@ void connect(Pipeline::Step& step, const Steps& steps, const std::vector<std::st
   }
 }
 
-void append_after_sources(const std::string& id, const Steps& steps, std::vector<std::string> chain,
-                          Pipeline& pipeline) {
-  if (std::ranges::count(pipeline.steps, id, &Pipeline::Step::id) > 0) return;
+/// Returns the step's round.
+int append_after_sources(const std::string& id, const Steps& steps, std::vector<std::string> chain,
+                         Pipeline& pipeline) {
+  const auto appended = std::ranges::find(pipeline.steps, id, &Pipeline::Step::id);
+  if (appended != pipeline.steps.end()) return appended->round;
   chain.push_back(id);
   if (const auto first = std::ranges::find(chain, id); first + 1 != chain.end()) {
     throw InputError(
         fmt::format("the stages form a cycle: {}", fmt::join(first, chain.end(), " <- ")));
   }
-  for (const auto& input : steps.at(id).inputs) {
-    append_after_sources(input.second.stage, steps, chain, pipeline);
+  Pipeline::Step step = steps.at(id);
+  for (const auto& [name, source] : step.inputs) {
+    step.round = std::max(step.round, append_after_sources(source.stage, steps, chain, pipeline));
   }
-  pipeline.steps.push_back(steps.at(id));
+  for (const std::string& earlier : step.after) {
+    step.round = std::max(step.round, 1 + append_after_sources(earlier, steps, chain, pipeline));
+  }
+  return pipeline.steps.emplace_back(std::move(step)).round;
 }
 
 }  // namespace
 
 Pipeline Pipeline::load(const PipelineRequest& request, const Registry& registry) {
   const fs::path path = locate_pipeline(request.pipeline, "");
-  const Json stages = read_stages(path);
+  Json stages = read_stages(path);
+  for (const Json& change : request.changes) stages.merge_patch(change);
   const std::vector<std::string> ids = keys_of(stages);
   std::map<std::string, Settings> settings = settings_by_stage(request, stages);
 
@@ -180,6 +204,18 @@ Pipeline Pipeline::load(const PipelineRequest& request, const Registry& registry
   });
 }
 
+Pipeline Pipeline::needed_for(const std::vector<std::string>& ids, bool through_files) const {
+  std::set<std::string> needed(ids.begin(), ids.end());
+  for (auto step = steps.rbegin(); step != steps.rend(); ++step) {
+    if (!needed.contains(step->id)) continue;
+    for (const auto& [name, source] : step->inputs) needed.insert(source.stage);
+    if (through_files) needed.insert(step->after.begin(), step->after.end());
+  }
+  Pipeline part = *this;
+  std::erase_if(part.steps, [&](const Step& step) { return !needed.contains(step.id); });
+  return part;
+}
+
 Json Pipeline::to_json() const {
   Json stages = Json::object();
   for (const Step& step : steps) {
@@ -187,6 +223,7 @@ Json Pipeline::to_json() const {
     for (const auto& [name, source] : step.inputs) {
       stage["inputs"][name] = source.stage + "." + source.port;
     }
+    if (!step.after.empty()) stage["after"] = step.after;
     stage.update(step.options);
     stages[step.id] = stage;
   }

@@ -1,6 +1,5 @@
-#include "epiloom/error.hpp"
-#include "epiloom/linear_system_builder.hpp"
 #include "pipeline_steps.hpp"
+#include "rounds.hpp"
 
 namespace epiloom {
 namespace {
@@ -8,95 +7,89 @@ namespace {
 constexpr int kRecordVersion = 1;
 constexpr const char* kRecordName = "run.json";
 
-/// The stage's own, and its builder's.
-std::vector<const PluginInfo*> plugins_of(const Pipeline::Step& step, const Stage& stage,
-                                          const Registry& registry) {
-  std::vector plugins{&registry.plugin_of(step.type.name)};
-  if (const auto* user = dynamic_cast<const UsesBuilder*>(&stage); user && user->builder) {
-    plugins.push_back(&registry.plugin_of(step.options.at("builder")));
-  }
-  return plugins;
+/// None for a stage that is not planned yet.
+const StageStatus* status_of(const Pipeline::Step& step, const JobStatus& status) {
+  const auto found = std::ranges::find(status.stages, step.id, &StageStatus::id);
+  return found == status.stages.end() ? nullptr : &*found;
 }
 
-StageIdentity identify(const Pipeline::Step& step, const std::vector<const PluginInfo*>& plugins) {
-  Key key = Key().add(EPILOOM_VERSION).add(step.type.name);
-  for (const PluginInfo* plugin : plugins) key.add(plugin->version);
-  for (const OptionInfo& option : step.type.options) {
-    if (option.affects_result) key.add_each(Json::to_cbor(step.options[option.name]));
-  }
-  return {step.id, key, step.type.runs_on_cuda()};
-}
-
-Json describe_stage(const Pipeline::Step& step, const StageStatus& status) {
-  return {{"type", step.type.name},
-          {"device", to_string(status.backend)},
+Json describe_work(const StageStatus& status) {
+  return {{"device", to_string(status.backend)},
           {"items", status.items},
           {"items_reused", status.items_reused}};
 }
 
 }  // namespace
 
+struct PipelineRun::State {
+  State(Pipeline pipeline, const Registry& registry, const Device& device,
+        const JobOptions& options)
+      : device(device),
+        record_path(options.output / kRecordName),
+        rounds(std::move(pipeline), registry, device, options,
+               [this](Job& job, const auto&, const auto&) { job.reserve_file(record_path); }) {}
+
+  std::chrono::steady_clock::time_point start = std::chrono::steady_clock::now();
+  Device device;
+  fs::path record_path;
+  Rounds rounds;
+};
+
 PipelineRun::PipelineRun(Pipeline pipeline, const Registry& registry, const Device& device,
                          const JobOptions& options)
-    : pipeline_(std::move(pipeline)),
-      device_(device),
-      record_path_(options.output / kRecordName),
-      versions_({{"epiloom", EPILOOM_VERSION}}),
-      job_(device, options) {
-  std::map<std::string, Ports> outputs;
-  for (const Pipeline::Step& step : pipeline_.steps) {
-    with_context("stage \"" + step.id + '"', [&] {
-      const Stage& stage = *stages_.emplace_back(registry.create(step.type.name, step.options));
-      const std::vector<const PluginInfo*> plugins = plugins_of(step, stage, registry);
-      for (const PluginInfo* plugin : plugins) {
-        versions_["plugins"][plugin->library.stem()] = plugin->version;
-      }
-      outputs[step.id] =
-          stage.plan(job_.add_stage(identify(step, plugins)), inputs_of(step, outputs));
-    });
-  }
-  job_.reserve_file(record_path_);
-  forecast_ = job_.prepare();
-}
+    : state_(std::make_unique<State>(std::move(pipeline), registry, device, options)) {}
+
+PipelineRun::~PipelineRun() = default;
 
 Json PipelineRun::describe() const {
-  const JobStatus status = job_.status();
+  const Rounds& rounds = state_->rounds;
+  const JobStatus status = rounds.status();
   Json stages = Json::object();
-  for (std::size_t i = 0; i < status.stages.size(); ++i) {
-    Json stage = describe_stage(pipeline_.steps[i], status.stages[i]);
+  for (const Pipeline::Step& step : rounds.pipeline().steps) {
+    Json& stage = stages[step.id] = {{"type", step.type.name}};
+    if (const auto programs = rounds.stage(step.id).programs(); !programs.empty()) {
+      stage["programs"] = programs;
+    }
+    const StageStatus* planned = status_of(step, status);
+    if (planned == nullptr) continue;
+    stage.update(describe_work(*planned));
     stage["phases"] = Json::array();
-    for (const PhaseStatus& phase : status.stages[i].phases) {
+    for (const PhaseStatus& phase : planned->phases) {
       stage["phases"].push_back(
           {{"name", phase.name}, {"items", phase.items}, {"items_reused", phase.items_reused}});
     }
-    stages[status.stages[i].id] = stage;
   }
-  return {{"pipeline", pipeline_.to_json()},
-          {"device", describe_device(device_)},
+  return {{"pipeline", rounds.pipeline().to_json()},
+          {"device", describe_device(state_->device)},
           {"stages", stages},
-          {"memory_bytes", forecast_.memory_bytes},
-          {"disk_bytes", forecast_.disk_bytes},
+          {"memory_bytes", rounds.forecast().memory_bytes},
+          {"disk_bytes", rounds.forecast().disk_bytes},
           {"warnings", status.warnings}};
 }
 
 Json PipelineRun::run() {
-  job_.run();
-  const JobStatus status = job_.status();
+  Rounds& rounds = state_->rounds;
+  rounds.run();
+  const JobStatus status = rounds.status();
   Json stages = Json::object();
-  for (std::size_t i = 0; i < status.stages.size(); ++i) {
-    const StageStatus& stage = status.stages[i];
-    stages[stage.id] = describe_stage(pipeline_.steps[i], stage);
-    stages[stage.id].update({{"seconds", stage.seconds},
-                             {"peak_host_bytes", stage.peak_host_bytes},
-                             {"peak_device_bytes", stage.peak_device_bytes},
-                             {"metrics", stage.metrics}});
+  for (const Pipeline::Step& step : rounds.pipeline().steps) {
+    const StageStatus& done = *status_of(step, status);
+    Json& stage = stages[step.id] = {{"type", step.type.name}};
+    stage.update(describe_work(done));
+    stage.update({{"seconds", done.seconds},
+                  {"peak_host_bytes", done.peak_host_bytes},
+                  {"peak_device_bytes", done.peak_device_bytes},
+                  {"metrics", done.metrics}});
   }
-  const std::chrono::duration<double> elapsed = std::chrono::steady_clock::now() - start_;
-  Json record{{"version", kRecordVersion},       {"versions", versions_},
-              {"pipeline", pipeline_.to_json()}, {"device", describe_device(device_)},
-              {"seconds", elapsed.count()},      {"stages", stages},
+  const std::chrono::duration<double> elapsed = std::chrono::steady_clock::now() - state_->start;
+  Json record{{"version", kRecordVersion},
+              {"versions", {{"epiloom", EPILOOM_VERSION}, {"plugins", rounds.plugin_versions()}}},
+              {"pipeline", rounds.pipeline().to_json()},
+              {"device", describe_device(state_->device)},
+              {"seconds", elapsed.count()},
+              {"stages", stages},
               {"warnings", status.warnings}};
-  write_file(record_path_, to_text(record));
+  write_file(state_->record_path, to_text(record));
   return record;
 }
 

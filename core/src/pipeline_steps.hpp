@@ -15,6 +15,9 @@ inline Ports inputs_of(const Pipeline::Step& step, const std::map<std::string, P
   return inputs;
 }
 
+/// For `with_context`.
+inline std::string place_of(const Pipeline::Step& step) { return "stage \"" + step.id + '"'; }
+
 inline Json describe_device(const Device& device) {
   return {{"backend", to_string(device.backend())},
           {"name", device.description()},

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <chrono>
 #include <map>
 #include <memory>
 #include <optional>
@@ -12,6 +13,14 @@ struct PhaseStatus {
   std::string name;
   int items = 0;
   int items_reused = 0;
+};
+
+/// When an item ran, and on which of the job's workers.
+struct Span {
+  std::string phase;
+  std::string name;
+  int worker = 0;
+  std::chrono::steady_clock::time_point start, end;
 };
 
 struct StageStatus {
@@ -27,6 +36,7 @@ struct StageStatus {
   std::size_t peak_device_bytes = 0;
   std::map<std::string, double> metrics;
   std::vector<CostSample> convergence;  ///< Of the items that ran.
+  std::vector<Span> spans;              ///< With `JobOptions::traces`.
 };
 
 struct JobStatus {
@@ -56,6 +66,9 @@ struct JobOptions {
   /// The most host memory for results that wait for their next use. Default: half of what is free.
   std::optional<std::size_t> memory_bytes;
   Observer* observer = nullptr;
+  bool traces = false;  ///< Fill `StageStatus::spans`.
+  /// The stages of other jobs on the same output folder, whose checkpoints it leaves alone.
+  std::vector<std::string> other_stages;
 };
 
 struct StageIdentity {

@@ -21,7 +21,8 @@ enum class Affects : std::uint8_t {
 /// One option, free of its C++ type.
 struct OptionInfo {
   std::string name;
-  std::string type;  ///< `boolean`, `integer`, `number`, `string` or `path`.
+  /// `boolean`, `integer`, `number`, `string`, `path`, a `list` of strings, or `lists` of them.
+  std::string type;
   std::string help;
   Json default_value;  ///< Null if it has none.
   Json lowest;
@@ -37,7 +38,10 @@ struct OptionInfo {
 /// Checks `given`, and returns it with every default filled in. Throws `InputError`.
 Json resolve_options(const std::vector<OptionInfo>& table, const Json& given);
 
-/// Declares an option: a number, flag, string, path, enum, or a `std::optional` number.
+using TextList = std::vector<std::string>;
+
+/// Declares an option: a number, flag, string, path, enum, `std::optional` number, `TextList`, or a
+/// vector of those lists.
 /// An options struct lists its fields in a tuple returned by a static `fields()`.
 template <class Options, class T>
 struct Field {
@@ -75,6 +79,9 @@ void describe(OptionInfo& info, const T& value) {
   } else if constexpr (std::is_same_v<T, std::filesystem::path>) {
     info.type = "path";
     info.required = true;
+  } else if constexpr (std::is_same_v<T, TextList> || std::is_same_v<T, std::vector<TextList>>) {
+    info.type = std::is_same_v<T, TextList> ? "list" : "lists";
+    info.default_value = value;
   } else {
     static_assert(!std::is_same_v<T, float>, "use double, which prints as it was typed");
     info.type = std::is_same_v<T, bool>       ? "boolean"

@@ -43,6 +43,8 @@ class Stage {
   /// Checks the input, adds the work items, and says what the outputs will hold. It is quick, and
   /// writes nothing. The stage outlives its items.
   virtual Ports plan(Planner& planner, const Ports& inputs) const = 0;
+  /// The outside programs that it runs, each with its arguments, for `epiloom plan` to show.
+  virtual std::vector<std::vector<std::string>> programs() const { return {}; }
 
   bool runs_on_cuda = false;  ///< Set by the registry, from how the plugin registered the type.
 };

@@ -165,12 +165,9 @@ Json run_bench(const BenchRequest& request, const Registry& registry, const Devi
 
   const std::optional<double> best_cost =
       request.best_cost ? request.best_cost : lowest_cost(contenders);
-  Json report{{"version", kReportVersion},
-              {"versions", {{"epiloom", EPILOOM_VERSION}}},
-              {"input", request.input},
-              {"stage", config.stage},
-              {"device", describe_device(chosen)},
-              {"warmups", config.warmups},
+  Json report{{"version", kReportVersion},         {"versions", {{"epiloom", EPILOOM_VERSION}}},
+              {"input", request.inputs.front()},   {"stage", config.stage},
+              {"device", describe_device(chosen)}, {"warmups", config.warmups},
               {"repeats", config.repeats}};
   if (best_cost) report["best_cost"] = *best_cost;
   for (const Contender& contender : contenders) {

@@ -94,8 +94,8 @@ Config Config::load(const BenchRequest& request, const Registry& registry) {
     Config config{required_text(file, "stage"), schedule.warmups, schedule.repeats};
     if (file.contains("per")) config.per = as_typed(file["per"]);
     const PipelineRequest pipeline{
-        locate_pipeline(required_text(file, "pipeline"), path.parent_path()), request.input,
-        request.output, read_settings(file, request)};
+        locate_pipeline(required_text(file, "pipeline"), path.parent_path()),
+        request.inputs.front(), request.output, read_settings(file, request)};
 
     const Json all = file.value("alternatives", Json());
     if (!all.is_object() || all.empty()) {

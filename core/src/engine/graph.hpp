@@ -32,6 +32,9 @@ struct StageNode {
   std::shared_ptr<MemoryMeter> meter = std::make_shared<MemoryMeter>();
 };
 
+/// What the names of a stage's stored results start with.
+inline std::string results_prefix(const std::string& stage) { return Key().add(stage).hex() + '-'; }
+
 /// An item comes after all that it needs.
 struct Graph {
   std::vector<Item> items;

@@ -137,7 +137,11 @@ void Job::State::remove_unwanted_results() const {
   }
   std::error_code ignored;
   for (const auto& entry : fs::directory_iterator(journal.results_folder(), ignored)) {
-    if (!checkpoints.contains(entry.path())) fs::remove(entry.path(), ignored);
+    const bool is_of_another_job = std::ranges::any_of(options.other_stages, [&](const auto& id) {
+      return entry.path().filename().string().starts_with(results_prefix(id));
+    });
+    if (!checkpoints.contains(entry.path()) && !is_of_another_job)
+      fs::remove(entry.path(), ignored);
   }
 }
 

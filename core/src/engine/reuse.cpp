@@ -17,7 +17,7 @@ void assign_keys(Graph& graph, const fs::path& results_folder) {
       item.depth = std::max(item.depth, graph.items[need.index].depth + 1);
     }
     if (item.kind == Item::Kind::result && !results_folder.empty()) {
-      item.path = results_folder / item.identity;
+      item.path = results_folder / (results_prefix(stage.identity.id) + item.identity);
     }
   }
 }
