@@ -89,14 +89,33 @@ struct Rules {
     return "";
   }
 
-  std::string cancellation() {
-    const std::atomic<bool> interrupted{true};
+  /// None if the run is cancelled.
+  std::optional<Findings> run_until(const Stage& stage, const std::atomic<bool>& stop) const {
     try {
-      terms.trial(*create(), interface, one_thread(&interrupted), Input::usual);
+      return terms.trial(stage, interface, one_thread(&stop), Input::usual);
     } catch (const Cancelled&) {
-      return "";
+      return std::nullopt;
     }
-    throw std::runtime_error("it ran to its end; call device().throw_if_interrupted()");
+  }
+
+  std::string cancellation() {
+    const std::string& expected = first_run(Input::usual).bytes;
+    const auto stage = create();
+    std::atomic<bool> stop{true};
+    demand(!run_until(*stage, stop), "it ran to its end; call device().throw_if_interrupted()");
+
+    stop = false;
+    const auto start = std::chrono::steady_clock::now();
+    if (run(*stage, Input::usual).bytes != expected) return "";  // That is another rule's fault.
+    const auto halfway = (std::chrono::steady_clock::now() - start) / 2;
+    auto running = std::async(std::launch::async, [&] { return run_until(*stage, stop); });
+    running.wait_for(halfway);
+    stop = true;
+    const std::optional<Findings> finished = running.get();
+    demand(!finished || finished->bytes == expected, "interrupted, it returned a partial result");
+    demand(run(*stage, Input::usual).bytes == expected,
+           "after an interruption it gave other bytes");
+    return "";
   }
 
   std::string two_at_once() {

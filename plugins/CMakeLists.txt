@@ -1,5 +1,6 @@
 add_subdirectory(bundle)
 add_subdirectory(ceres)
+add_subdirectory(exec)
 add_subdirectory(fusion)
 add_subdirectory(icp)
 add_subdirectory(io)

@@ -63,6 +63,11 @@ TEST_CASE("a library that does not load is a message and not a crash", "[registr
     plugin.replace_library("foreign_v0.so");
     cause = "it does not export epiloom_plugin_v1";
   }
+  SECTION("needing a library that is missing") {
+    std::string bytes = read_file(plugin.library);
+    write_file(plugin.library, bytes.replace(bytes.find("libepiloom.so"), 10, "libmissing"));
+    cause = "libmissing.so: cannot open shared object file";
+  }
   SECTION("not a library") {
     write_file(plugin.library, std::string(100, 'x'));
     cause = "invalid ELF header";

@@ -1,0 +1,1 @@
+epiloom_add_plugin(exec SOURCES exec.cpp owned_folder.cpp process.cpp)

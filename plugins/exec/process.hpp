@@ -1,0 +1,19 @@
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "epiloom/device.hpp"
+#include "epiloom/files.hpp"
+
+namespace epiloom::exec {
+
+/// The executable file of this name: on `PATH`, unless the name holds a slash.
+std::optional<fs::path> find_program(const std::string& name);
+
+/// Runs a program without a shell or input, and appends what it prints to `log`. Throws unless it
+/// succeeds; an interruption of `device` kills it. Returns its peak resident bytes, as sampled.
+std::size_t run_program(const fs::path& program, std::vector<std::string> arguments,
+                        const fs::path& log, const Device& device);
+
+}  // namespace epiloom::exec
