@@ -27,7 +27,8 @@ target_include_directories(epiloom_tests PRIVATE . ${PROJECT_SOURCE_DIR}/plugins
 target_link_libraries(epiloom_tests PRIVATE
   epiloom_test_main epiloom_formats rapidcheck BZip2::BZip2 ZLIB::ZLIB PkgConfig::highway
   PkgConfig::lzf)
-target_link_libraries(epiloom_tests PRIVATE epiloom_scenes)
+add_subdirectory(fuzz)
+target_link_libraries(epiloom_tests PRIVATE epiloom_scenes epiloom_parsers epiloom_calibrations)
 target_precompile_headers(epiloom_tests PRIVATE
   support/catch.hpp <Eigen/Geometry> <fmt/format.h> <nlohmann/json.hpp> <rapidcheck.h>)
 target_compile_definitions(epiloom_tests PRIVATE EPILOOM_SOURCE_DIR="${PROJECT_SOURCE_DIR}")

@@ -7,6 +7,7 @@ namespace epiloom::io {
 
 std::string unpack_bzip2(std::string packed) {
   constexpr std::size_t kStepBytes = std::size_t{1} << 20U;
+  constexpr std::size_t kMostTimesLarger = 1000;  // Numbers in text unpack to under 10 times.
   std::string text;
   std::span<char> rest(packed);
   do {  // Parallel packers write one stream after another.
@@ -23,6 +24,10 @@ std::string unpack_bzip2(std::string packed) {
       rest = rest.subspan(stream.next_in - rest.data());
       text.resize(text.size() - stream.avail_out);
       if (status < 0) throw InputError("it is not intact bzip2 data");
+      if (text.size() > 64 * kStepBytes + kMostTimesLarger * (packed.size() - rest.size())) {
+        throw InputError(
+            "it unpacks to over 1000 times its size; unpack it yourself if that is right");
+      }
       if (status == BZ_OK && rest.empty() && stream.avail_out > 0) {
         throw InputError("the bzip2 data is cut off");
       }

@@ -11,6 +11,8 @@ struct Decoded {
 
 inline bool is_png(std::string_view content) { return content.starts_with("\x89PNG"); }
 
+/// Refuses a header that promises more pixels than the best compression could put in the file.
+void require_room(std::string_view content, Shape shape, double most_pixels_per_byte);
 /// For an EXIF block that opens with "Exif\0\0".
 bool exif_turns_image(std::string_view exif);
 

@@ -11,6 +11,8 @@
 namespace epiloom::io {
 namespace {
 
+constexpr std::size_t kMaxViews = 1'000'000;
+
 using IndexById = std::unordered_map<std::uint64_t, int>;
 
 void add_id(const FieldReader& file, IndexById& index, std::uint64_t id) {
@@ -83,7 +85,8 @@ std::vector<Keypoint> read_keypoints(FieldReader& file) try {
 }
 
 bool stays_inside_its_folder(const fs::path& name) {
-  return name.is_relative() && name.has_filename() && std::ranges::count(name, "..") == 0;
+  return name.is_relative() && name.has_filename() && name.filename() != "." &&
+         std::ranges::count(name, "..") == 0;
 }
 
 class ModelReader {
@@ -129,6 +132,9 @@ class ModelReader {
   void read_views() {
     std::unordered_set<std::string> names;
     for (FieldReader file(path_of("images")); file.next_record();) {
+      if (model_.views.size() == kMaxViews) {
+        file.fail(fmt::format("a model has at most {} images", kMaxViews));
+      }
       View& view = model_.views.emplace_back();
       view.id = file.number<std::uint32_t>();
       add_id(file, views_, view.id);
@@ -137,6 +143,9 @@ class ModelReader {
       view.name = file.name();
       if (!stays_inside_its_folder(view.name)) {
         file.fail(fmt::format("\"{}\" does not name a file inside the image folder", view.name));
+      }
+      if (view.name.find_first_of("\r\n") != std::string::npos) {
+        file.fail(fmt::format("the name {:?} holds a line break", view.name));
       }
       if (!names.insert(fs::path(view.name).lexically_normal()).second) {
         file.fail(fmt::format("two images are named \"{}\"", view.name));

@@ -57,6 +57,8 @@ Decoded decode_jpeg(const Stream& stream, std::string_view content, unsigned shr
   jpeg_read_header(&jpeg, TRUE);
 
   Decoded decoded{{checked_shape(jpeg.image_width, jpeg.image_height)}};
+  // Huffman coding takes at least a bit for each block of 64 pixels.
+  if (jpeg.arith_code == 0) require_room(content, decoded.info.shape, 64 * 8);
   for (jpeg_saved_marker_ptr marker = jpeg.marker_list; marker != nullptr; marker = marker->next) {
     const std::string_view block(reinterpret_cast<const char*>(marker->data), marker->data_length);
     decoded.info.has_turning_tag |= block.starts_with("Exif") && exif_turns_image(block);

@@ -1,5 +1,6 @@
 #include "photo_file.hpp"
 
+#include <fmt/format.h>
 #include <libexif/exif-data.h>
 
 #include "codecs.hpp"
@@ -21,6 +22,13 @@ Decoded decode(const Stream& stream, std::string_view content, unsigned jpeg_shr
 }
 
 }  // namespace
+
+void require_room(std::string_view content, Shape shape, double most_pixels_per_byte) {
+  if (double(shape.count()) <= most_pixels_per_byte * double(content.size())) return;
+  throw InputError(fmt::format(
+      "its header promises {}x{} pixels, and its {} bytes cannot hold them; is it cut off?",
+      shape.width, shape.height, content.size()));
+}
 
 bool exif_turns_image(std::string_view exif) {
   const std::unique_ptr<ExifData, void (*)(ExifData*)> data(

@@ -45,7 +45,12 @@ struct PngReader {
     rest = content;
     png_set_read_fn(png, &rest, read_from_memory);
     png_read_info(png, info);
-    return checked_shape(png_get_image_width(png, info), png_get_image_height(png, info));
+    const Shape shape =
+        checked_shape(png_get_image_width(png, info), png_get_image_height(png, info));
+    constexpr double kBestDeflateRatio = 1032;
+    require_room(content, shape,
+                 kBestDeflateRatio * shape.width / double(png_get_rowbytes(png, info)));
+    return shape;
   }
   void read_pixels(const Buffer& pixels) const {
     png_set_interlace_handling(png);

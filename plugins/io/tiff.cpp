@@ -36,6 +36,9 @@ struct TiffReader {
     if (std::array<char, 1024> cause{}; TIFFRGBAImageOK(tiff.get(), cause.data()) == 0) {
       throw InputError(cause.data());
     }
+    // Of the compressions, Zstandard goes furthest: 4 bytes for 128 KiB.
+    const double best_ratio = tag(TIFFTAG_COMPRESSION) == COMPRESSION_NONE ? 1 : 32768;
+    require_room(content, shape(), best_ratio * 8 / tag(TIFFTAG_BITSPERSAMPLE));
   }
 
   template <class T = std::uint16_t>

@@ -5,8 +5,12 @@ foreach(module calib3d imgproc core)
   list(APPEND opencv_libraries ${OPENCV_${module}_LIBRARY})
 endforeach()
 
+# Apart from the stages, so that the fuzzer can link the parsers.
+add_library(epiloom_calibrations OBJECT calibration.cpp keyed_text.cpp kitti.cpp middlebury.cpp)
+set_target_properties(epiloom_calibrations PROPERTIES CXX_VISIBILITY_PRESET hidden)
+target_include_directories(epiloom_calibrations SYSTEM PUBLIC ${OPENCV_INCLUDE_DIR})
+target_link_libraries(epiloom_calibrations PUBLIC epiloom::core ${opencv_libraries})
+
 epiloom_add_plugin(opencv
-  SOURCES calibration.cpp keyed_text.cpp kitti.cpp middlebury.cpp plugin.cpp read_calibration.cpp
-          sgbm.cpp storage.cpp
-  LIBRARIES ${opencv_libraries})
-target_include_directories(epiloom_opencv SYSTEM PRIVATE ${OPENCV_INCLUDE_DIR})
+  SOURCES plugin.cpp read_calibration.cpp sgbm.cpp storage.cpp
+  LIBRARIES epiloom_calibrations)

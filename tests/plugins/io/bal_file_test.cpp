@@ -156,7 +156,10 @@ TEST_CASE("a packed BAL file may have several streams, and must be whole", "[io]
   CHECK_THAT(REFUSAL(read(packed.substr(0, packed.size() - 5))),
              Has("problem.txt.bz2: the bzip2 data is cut off"));
   CHECK_THAT(REFUSAL(read(kTinyBal)), Has("not intact bzip2 data"));
-  CHECK(io::unpack_bzip2(pack(std::string(3'000'000, 'a'))).size() == 3'000'000);
+  std::string dense = pack(std::string(3'000'000, 'a'));
+  CHECK(io::unpack_bzip2(dense).size() == 3'000'000);
+  for (int doubling = 0; doubling < 12; ++doubling) dense += dense;
+  CHECK_THAT(REFUSAL(read(dense)), Has("over 1000 times its size"));
 }
 
 }  // namespace

@@ -130,6 +130,8 @@ TEST_CASE("a wrong text model is refused with its file and line", "[colmap]") {
       {"4 0 0 0 1", "9 0 0 0 1", "images.txt, line 3: id 9 is used twice"},
       {"second.jpg", "./first.jpg", "images.txt, line 3: two images are named"},
       {"second.jpg", "../x.jpg", "does not name a file inside the image folder"},
+      {"second.jpg", "a/.", "does not name a file inside the image folder"},
+      {"second.jpg", "a\rb.jpg", "holds a line break"},
       {"second.jpg", "/x.jpg", "does not name a file inside the image folder"},
       {"10.5 20.5 -1 30 40 77\n", "", "each image needs a second line"},
       {"255 128", "256 128", "points3D.txt, line 2: expected a whole number in range"},

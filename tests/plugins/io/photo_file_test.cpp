@@ -69,6 +69,20 @@ TEST_CASE("a photo that is cut off anywhere is refused or has all its pixels", "
   CHECK(REFUSAL(decode("GIF89a")) == "it is not a JPEG, PNG or TIFF file");
 }
 
+TEST_CASE("a header may promise only the pixels that its file can hold", "[photos]") {
+  const Photo blank(Stream(), {4000, 4000});
+  std::ranges::fill(blank.buffer().bytes(), std::byte{0});
+  for (const char* name : {"a.jpg", "a.png"}) {
+    const std::string whole = io::encode_photo(blank, name);
+    CHECK(io::check_photo(Stream(), whole).shape == blank.shape());
+    CHECK_THAT(REFUSAL(decode(whole.substr(0, 1000))), Has("its header promises 4000x4000 pixels"));
+  }
+  std::string tiff = io::encode_photo(gradient(false, {9, 5}), "a.tif");
+  const std::string_view width_entry("\0\1\3\0\1\0\0\0\x09\0", 10);
+  tiff[tiff.rfind(width_entry) + 9] = '\x10';
+  CHECK_THAT(REFUSAL(decode(tiff)), Has("its header promises 4105x5 pixels"));
+}
+
 TEST_CASE("a damaged photo that passes the check can be decoded", "[photos][property]") {
   const Photo small = gradient(false, {9, 5});
   const std::array files{with_exif_orientation(io::encode_photo(small, "a.jpg"), 6),
