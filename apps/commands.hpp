@@ -8,6 +8,7 @@ struct RunArguments {
   PipelineRequest request;
   DeviceOptions device;
   std::optional<std::size_t> memory_bytes;
+  bool traces = false;
 };
 
 void run(const RunArguments& arguments);

@@ -45,6 +45,11 @@ void add_memory_option(CLI::App& command, cli::RunArguments& arguments) {
       ->type_name("SIZE");
 }
 
+CLI::App& add_trace_flag(CLI::App& command, cli::RunArguments& arguments) {
+  command.add_flag("--trace", arguments.traces, "Write trace.json, a timeline that Perfetto opens");
+  return command;
+}
+
 void add_input_and_output(CLI::App& command, cli::RunArguments& arguments) {
   command
       .add_option_function<std::string>(
@@ -136,9 +141,8 @@ int dispatch(int argc, char** argv) {
   std::string type;
   int status = 0;
 
-  add_pipeline_command(app, "run", "Run a pipeline", arguments).callback([&] {
-    cli::run(arguments);
-  });
+  add_trace_flag(add_pipeline_command(app, "run", "Run a pipeline", arguments), arguments)
+      .callback([&] { cli::run(arguments); });
   add_pipeline_command(app, "plan", "Validate a pipeline, and list its work and what that needs",
                        arguments)
       .callback([&] { cli::plan(arguments, as_json); })
@@ -169,6 +173,7 @@ int dispatch(int argc, char** argv) {
       ->capture_default_str();
   add_run_options(demo, arguments);
   add_memory_option(demo, arguments);
+  add_trace_flag(demo, arguments);
   demo.callback([&] {
     arguments.request.output = demo_output;
     cli::demo(arguments);

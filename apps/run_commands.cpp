@@ -13,8 +13,9 @@ Json with_planned_run(const RunArguments& arguments, Action action) {
   const Device device(arguments.device);  // First, so that the GPU starts while the input is read.
   const Registry registry;
   Console console;
-  PipelineRun planned(Pipeline::load(arguments.request, registry), registry, device,
-                      {arguments.request.output, arguments.memory_bytes, &console});
+  PipelineRun planned(
+      Pipeline::load(arguments.request, registry), registry, device,
+      {arguments.request.output, arguments.memory_bytes, &console, arguments.traces});
   return std::invoke(action, planned);
 }
 

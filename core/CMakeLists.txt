@@ -12,6 +12,8 @@ endforeach()
 string(SUBSTRING ${EPILOOM_HEADERS_HASH} 0 8 EPILOOM_HEADERS_HASH)
 configure_file(build_info.hpp.in include/epiloom/build_info.hpp @ONLY)
 
+include(${PROJECT_SOURCE_DIR}/pages/template.cmake)
+
 add_library(epiloom_core SHARED
   src/bench/bench.cpp
   src/bench/config.cpp
@@ -40,6 +42,14 @@ add_library(epiloom_core SHARED
   src/key.cpp
   src/model.cpp
   src/options.cpp
+  src/pages/bench_page.cpp
+  src/pages/coarse_mesh.cpp
+  src/pages/page.cpp
+  src/pages/previews.cpp
+  src/pages/report_page.cpp
+  src/pages/samples.cpp
+  src/pages/template.cpp
+  src/pages/trace.cpp
   src/pipeline.cpp
   src/pipeline_run.cpp
   src/radix_sort.cpp
@@ -52,6 +62,7 @@ add_library(epiloom_core SHARED
   src/stereo/matcher.cpp
   src/stereo/range_estimate.cpp
   src/stereo/tally.cpp
+  $<$<BOOL:${EPILOOM_WITH_CUDA}>:src/pages/gather.cu>
   $<$<BOOL:${EPILOOM_WITH_CUDA}>:src/stereo/kernels.cu>
   $<IF:$<BOOL:${EPILOOM_WITH_CUDA}>,src/gpu.cu,src/no_gpu.cpp>)
 add_library(epiloom::core ALIAS epiloom_core)

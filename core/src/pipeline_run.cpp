@@ -1,3 +1,6 @@
+#include "pages/previews.hpp"
+#include "pages/report_page.hpp"
+#include "pages/trace.hpp"
 #include "pipeline_steps.hpp"
 #include "rounds.hpp"
 
@@ -6,6 +9,8 @@ namespace {
 
 constexpr int kRecordVersion = 1;
 constexpr const char* kRecordName = "run.json";
+constexpr const char* kReportName = "report.html";
+constexpr const char* kTraceName = "trace.json";
 
 /// None for a stage that is not planned yet.
 const StageStatus* status_of(const Pipeline::Step& step, const JobStatus& status) {
@@ -25,13 +30,26 @@ struct PipelineRun::State {
   State(Pipeline pipeline, const Registry& registry, const Device& device,
         const JobOptions& options)
       : device(device),
-        record_path(options.output / kRecordName),
+        output(options.output),
+        traces(options.traces),
         rounds(std::move(pipeline), registry, device, options,
-               [this](Job& job, const auto&, const auto&) { job.reserve_file(record_path); }) {}
+               std::bind_front(&State::extend, this)) {}
+
+  void extend(Job& job, const Pipeline& part, const std::map<std::string, Ports>& outputs) {
+    job.reserve_file(output / kRecordName);
+    job.reserve_file(output / kReportName);
+    if (traces) job.reserve_file(output / kTraceName);
+    previews.add(job, part, outputs);
+  }
+  double seconds() const {
+    return std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
+  }
 
   std::chrono::steady_clock::time_point start = std::chrono::steady_clock::now();
   Device device;
-  fs::path record_path;
+  fs::path output;
+  bool traces;
+  Previews previews = Previews::for_run();
   Rounds rounds;
 };
 
@@ -81,15 +99,19 @@ Json PipelineRun::run() {
                   {"peak_device_bytes", done.peak_device_bytes},
                   {"metrics", done.metrics}});
   }
-  const std::chrono::duration<double> elapsed = std::chrono::steady_clock::now() - state_->start;
   Json record{{"version", kRecordVersion},
               {"versions", {{"epiloom", EPILOOM_VERSION}, {"plugins", rounds.plugin_versions()}}},
               {"pipeline", rounds.pipeline().to_json()},
               {"device", describe_device(state_->device)},
-              {"seconds", elapsed.count()},
+              {"seconds", state_->seconds()},
               {"stages", stages},
               {"warnings", status.warnings}};
-  write_file(state_->record_path, to_text(record));
+  Span reporting{.phase = kReportName, .start = std::chrono::steady_clock::now()};
+  write_report(state_->output / kReportName, record, status, state_->previews.take());
+  reporting.end = std::chrono::steady_clock::now();
+  record["seconds"] = state_->seconds();
+  if (state_->traces) write_trace(state_->output / kTraceName, status, state_->start, reporting);
+  write_file(state_->output / kRecordName, to_text(record));
   return record;
 }
 

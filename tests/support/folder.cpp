@@ -31,7 +31,7 @@ Names files_in(const fs::path& folder) {
 Snapshot snapshot(const fs::path& folder) {
   Snapshot hashes;
   for (const std::string& name : files_in(folder)) {
-    if (name == "run.json" || name.starts_with(".epiloom/")) continue;
+    if (name == "run.json" || name == "report.html" || name.starts_with(".epiloom/")) continue;
     hashes[name] = hash_file(folder / name).hex();
   }
   return hashes;

@@ -28,7 +28,7 @@ using Names = std::vector<std::string>;
 /// The files below `folder`, hidden ones too, by their sorted relative names.
 Names files_in(const fs::path& folder);
 
-/// The hash of each file below `folder`, except `run.json` and the engine's own.
+/// The hash of each file below `folder`, except `run.json`, the report and the engine's own.
 using Snapshot = std::map<std::string, std::string>;
 Snapshot snapshot(const fs::path& folder);
 /// The files that only one has, or whose contents differ.

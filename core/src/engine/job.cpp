@@ -4,6 +4,7 @@
 
 #include <set>
 
+#include "epiloom/build_info.hpp"
 #include "epiloom/error.hpp"
 #include "journal.hpp"
 #include "reporter.hpp"
@@ -38,7 +39,7 @@ struct Job::State {
   std::optional<Forecast> forecast;
 };
 
-class Job::State::StagePlanner final : public Planner {
+class Job::State::StagePlanner final : public Planner, public PreviewPlanner {
  public:
   StagePlanner(State& job, int stage) : job_(job), stage_(stage) {}
 
@@ -62,6 +63,20 @@ class Job::State::StagePlanner final : public Planner {
             }});
   }
 
+  void add_preview(Work work, bool demands, std::function<Bytes(Task&)> make,
+                   std::shared_ptr<Bytes> preview) override {
+    const auto run = [&job = job_, index = job_.graph.items.size(), make](Task& task) {
+      const Item& item = job.graph.items[index];
+      *item.preview = make(task);
+      if (item.path.empty()) return Record();
+      OutputFile file(item.path);
+      file.write(std::as_bytes(std::span(*item.preview)));
+      job.journal.record_file(item.path, item.key, file.commit());
+      return Record();
+    };
+    append({Item::Kind::preview, stage_, std::move(work), run, {}, std::move(preview), demands});
+  }
+
   Inspection inspect(const fs::path& path,
                      const std::function<std::string(std::string_view)>& summarize) override {
     Inspection inspection = job_.journal.inspect(path, node().identity.key.hex(), summarize);
@@ -80,6 +95,7 @@ class Job::State::StagePlanner final : public Planner {
 
  private:
   StageNode& node() const { return job_.graph.stages[stage_]; }
+  void leave_unlisted() override { node().is_listed = false; }
 
   ItemId add_record(Work work, std::function<Record(Task&)> compute) override {
     return append({Item::Kind::result, stage_, std::move(work), std::move(compute)});
@@ -133,7 +149,7 @@ void Job::State::disown_unwritten_files() {
 void Job::State::remove_unwanted_results() const {
   std::set<fs::path> checkpoints;
   for (const Item& item : graph.items) {
-    if (item.work.checkpoint) checkpoints.insert(item.path);
+    if (item.work.checkpoint || item.preview) checkpoints.insert(item.path);
   }
   std::error_code ignored;
   for (const auto& entry : fs::directory_iterator(journal.results_folder(), ignored)) {
@@ -154,6 +170,12 @@ Planner& Job::add_stage(const StageIdentity& stage) {
   const auto index = static_cast<int>(state_->graph.stages.size());
   state_->graph.stages.push_back({.identity = stage, .status = {.id = stage.id}});
   return *state_->planners.emplace_back(std::make_unique<State::StagePlanner>(*state_, index));
+}
+
+PreviewPlanner& PreviewPlanner::beside(const std::string& stage, Job& job) {
+  auto& planner = dynamic_cast<PreviewPlanner&>(job.add_stage({stage, Key().add(EPILOOM_VERSION)}));
+  planner.leave_unlisted();
+  return planner;
 }
 
 void Job::reserve_file(const fs::path& path) {
@@ -191,7 +213,8 @@ void Job::run() {
   const std::size_t host_limit_bytes =
       state.options.memory_bytes.value_or(state.device.free_bytes(Memory::host) / 2);
   try {
-    Scheduler(state.graph, state.device, state.journal, state.reporter, host_limit_bytes).run();
+    Scheduler(state.graph, state.device, state.journal, state.reporter, host_limit_bytes)
+        .run(state.options.traces);
   } catch (...) {
     state.disown_unwritten_files();
     throw;

@@ -140,10 +140,24 @@ std::vector<std::string> Journal::warnings_of(const Item& item) const {
   return warnings;
 }
 
+std::vector<CostSample> Journal::costs_of(const Item& item) const {
+  json entry = get("metrics " + item.identity);
+  std::vector<CostSample> costs;
+  if (text_of(entry, "key") != item.key.hex()) return costs;
+  for (const json& sample : entry["costs"]) {
+    if (sample.is_array() && sample.size() == 2 && sample[0].is_number() && sample[1].is_number()) {
+      costs.push_back({sample[0], sample[1]});
+    }
+  }
+  return costs;
+}
+
 void Journal::record_metrics(const Item& item, const Metrics& metrics,
-                             const std::vector<std::string>& warnings) {
-  put("metrics " + item.identity,
-      {{"key", item.key.hex()}, {"values", metrics}, {"warnings", warnings}});
+                             const std::vector<std::string>& warnings,
+                             const std::vector<CostSample>& costs) {
+  json entry{{"key", item.key.hex()}, {"values", metrics}, {"warnings", warnings}};
+  for (const auto& [seconds, cost] : costs) entry["costs"].push_back({seconds, cost});
+  put("metrics " + item.identity, entry);
 }
 
 // By a hash, as names need not be UTF-8; relative, so that the folder can be moved.

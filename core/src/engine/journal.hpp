@@ -39,8 +39,10 @@ class Journal {
 
   std::optional<Metrics> metrics_of(const Item& item) const;
   std::vector<std::string> warnings_of(const Item& item) const;
+  std::vector<CostSample> costs_of(const Item& item) const;
   void record_metrics(const Item& item, const Metrics& metrics,
-                      const std::vector<std::string>& warnings);
+                      const std::vector<std::string>& warnings,
+                      const std::vector<CostSample>& costs);
 
  private:
   std::string file_entry(const fs::path& path) const;

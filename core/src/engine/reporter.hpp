@@ -28,6 +28,7 @@ class Reporter {
   JobStatus status(const Graph& graph) const {
     JobStatus status;
     for (const StageNode& stage : graph.stages) {
+      if (!stage.is_listed) continue;
       StageStatus& copy = status.stages.emplace_back(stage.status);
       copy.peak_host_bytes = stage.meter->peak_bytes(Memory::host);
       copy.peak_device_bytes = stage.meter->peak_bytes(Memory::device);

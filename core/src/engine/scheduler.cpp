@@ -1,5 +1,6 @@
 #include "scheduler.hpp"
 
+#include <climits>
 #include <thread>
 
 #include "epiloom/error.hpp"
@@ -28,16 +29,14 @@ class Scheduler::RunningTask final : public Task {
     device_stream_.read(buffer, sink);
   }
   void count(const std::string& metric, double amount) override { metrics_[metric] += amount; }
-  void record_cost(const CostSample& sample) override {
-    const std::scoped_lock lock(scheduler_.mutex_);
-    scheduler_.graph_.stages[item_.stage].status.convergence.push_back(sample);
-  }
+  void record_cost(const CostSample& sample) override { costs_.push_back(sample); }
   void note(const std::string& message) override { scheduler_.reporter_.note(message); }
   void warn(const std::string& message) override {
     scheduler_.reporter_.warn(warnings_.emplace_back(message));
   }
   const std::vector<std::string>& warnings() const { return warnings_; }
   const Metrics& metrics() const { return metrics_; }
+  const std::vector<CostSample>& costs() const { return costs_; }
 
  private:
   Record get_record(ItemId item, std::optional<Memory> memory) override {
@@ -57,6 +56,7 @@ class Scheduler::RunningTask final : public Task {
   std::set<int> needs_;
   std::vector<Record> in_use_by_kernels_;
   Metrics metrics_;
+  std::vector<CostSample> costs_;
   std::vector<std::string> warnings_;
 };
 
@@ -86,10 +86,13 @@ Scheduler::Scheduler(Graph& graph, const Device& device, Journal& journal, Repor
   }
 }
 
-void Scheduler::run() {
+void Scheduler::run(bool traces) {
+  std::vector<std::vector<ItemSpan>> spans(std::min(device_.threads(), unfinished_));
   {
-    std::vector<std::jthread> workers(std::min(device_.threads(), unfinished_));
-    for (std::jthread& worker : workers) worker = std::jthread([this] { work(); });
+    std::vector<std::jthread> workers(spans.size());
+    for (int i = 0; i < std::ssize(workers); ++i) {
+      workers[i] = std::jthread([&, i] { work(i, traces ? &spans[i] : nullptr); });
+    }
     std::unique_lock lock(mutex_);
     while (
         !changed_.wait_for(lock, kProgressInterval, [&] { return unfinished_ == 0 || failure_; })) {
@@ -101,9 +104,21 @@ void Scheduler::run() {
     }
   }
   if (failure_) std::rethrow_exception(failure_);
+  keep_spans(spans);
 }
 
-void Scheduler::work() {
+// Those of previews go to the stage that they show, which is the first with their id.
+void Scheduler::keep_spans(std::vector<std::vector<ItemSpan>>& by_worker) {
+  std::map<std::string_view, StageStatus*> by_id;
+  for (StageNode& stage : graph_.stages) by_id.emplace(stage.identity.id, &stage.status);
+  for (std::vector<ItemSpan>& spans : by_worker) {
+    for (auto& [item, span] : spans) {
+      by_id[graph_.stages[graph_.items[item].stage].identity.id]->spans.push_back(std::move(span));
+    }
+  }
+}
+
+void Scheduler::work(int worker, std::vector<ItemSpan>* spans) {
   try {
     Stream host_stream(device_, Backend::cpu);
     Stream device_stream(device_);
@@ -116,8 +131,12 @@ void Scheduler::work() {
       if (!index) return;
       const Item& item = graph_.items[*index];
       const std::string stage = "stage \"" + graph_.stages[item.stage].identity.id + '"';
+      const Clock::time_point started = Clock::now();
       with_context(item.work.name.empty() ? stage : stage + ", " + item.work.name,
                    [&] { execute(*index, host_stream, device_stream); });
+      if (spans == nullptr) continue;
+      spans->emplace_back(*index,
+                          Span{item.work.phase, item.work.name, worker, started, Clock::now()});
     }
   } catch (...) {
     const std::scoped_lock lock(mutex_);
@@ -136,20 +155,22 @@ void Scheduler::execute(int index, Stream& host_stream, Stream& device_stream) {
   Record record;
   Metrics metrics;
   std::vector<std::string> warnings;
+  std::vector<CostSample> costs;
   {
     RunningTask task(*this, item, is_on_gpu(item) ? device_stream : host_stream, device_stream);
     record = item.run(task);
     task.stream().synchronize();
     metrics = task.metrics();
     warnings = task.warnings();
+    costs = task.costs();
   }
   if (item.kind == Item::Kind::result) cache_.put(index, record);
   for (const ItemId need : item.work.needs) cache_.release(need.index);
-  if (!metrics.empty() || item.kind == Item::Kind::measurement)
-    journal_.record_metrics(item, metrics, warnings);
+  if (!metrics.empty() || !costs.empty() || item.kind == Item::Kind::measurement)
+    journal_.record_metrics(item, metrics, warnings, costs);
   {
     const std::scoped_lock lock(mutex_);
-    finish(index, started, metrics);
+    finish(index, started, metrics, costs);
   }
   changed_.notify_all();
   if (item.work.checkpoint && !item.path.empty()) cache_.store(index, record, device_stream);
@@ -161,7 +182,7 @@ void Scheduler::execute(int index, Stream& host_stream, Stream& device_stream) {
 void Scheduler::make_ready(int index) {
   const Item& item = graph_.items[index];
   const int turn = item.depth == 0 && !consumers_[index].empty() ? consumers_[index][0] : index;
-  ready_[is_on_gpu(item) ? 1 : 0].emplace(-item.depth, turn, index);
+  ready_[is_on_gpu(item) ? 1 : 0].emplace(item.preview ? INT_MIN : -item.depth, turn, index);
 }
 
 std::optional<int> Scheduler::take_next() {
@@ -180,7 +201,8 @@ std::optional<int> Scheduler::take_next() {
   return std::nullopt;
 }
 
-void Scheduler::finish(int index, Clock::time_point started, const Metrics& metrics) {
+void Scheduler::finish(int index, Clock::time_point started, const Metrics& metrics,
+                       const std::vector<CostSample>& costs) {
   const Item& item = graph_.items[index];
   Load& load = loads_[item.stage];
   StageStatus& status = graph_.stages[item.stage].status;
@@ -190,6 +212,7 @@ void Scheduler::finish(int index, Clock::time_point started, const Metrics& metr
   ++status.items_done;
   status.fraction_done = load.effort_done / load.effort;
   for (const auto& [name, amount] : metrics) status.metrics[name] += amount;
+  status.convergence.insert(status.convergence.end(), costs.begin(), costs.end());
 
   --unfinished_;
   --running_;

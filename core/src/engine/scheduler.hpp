@@ -16,8 +16,9 @@ class Scheduler {
   Scheduler(Graph& graph, const Device& device, Journal& journal, Reporter& reporter,
             std::size_t host_limit_bytes);
 
-  /// After a failure it finishes the items in flight, then throws.
-  void run();
+  /// After a failure it finishes the items in flight, then throws. With `traces` it leaves the
+  /// spans in the stages' status.
+  void run(bool traces);
 
  private:
   using Clock = std::chrono::steady_clock;
@@ -31,13 +32,19 @@ class Scheduler {
     Clock::time_point busy_since;
   };
 
-  void work();
+  /// With the index of its item.
+  using ItemSpan = std::pair<int, Span>;
+
+  /// `spans` may be null.
+  void work(int worker, std::vector<ItemSpan>* spans);
+  void keep_spans(std::vector<std::vector<ItemSpan>>& by_worker);
   void execute(int index, Stream& host_stream, Stream& device_stream);
 
   // These need `mutex_`.
   void make_ready(int index);
   std::optional<int> take_next();
-  void finish(int index, Clock::time_point started, const Metrics& metrics);
+  void finish(int index, Clock::time_point started, const Metrics& metrics,
+              const std::vector<CostSample>& costs);
   std::optional<double> seconds_left() const;
 
   bool is_on_gpu(const Item& item) const {
