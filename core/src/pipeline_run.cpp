@@ -107,7 +107,7 @@ Json PipelineRun::run() {
               {"stages", stages},
               {"warnings", status.warnings}};
   Span reporting{.phase = kReportName, .start = std::chrono::steady_clock::now()};
-  write_report(state_->output / kReportName, record, status, state_->previews.take());
+  write_report_page(state_->output / kReportName, record, status, state_->previews.take());
   reporting.end = std::chrono::steady_clock::now();
   record["seconds"] = state_->seconds();
   if (state_->traces) write_trace(state_->output / kTraceName, status, state_->start, reporting);

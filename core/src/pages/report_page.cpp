@@ -4,8 +4,8 @@
 
 namespace epiloom {
 
-void write_report(const fs::path& path, const Json& record, const JobStatus& status,
-                  const Json& previews) {
+void write_report_page(const fs::path& path, const Json& record, const JobStatus& status,
+                       const Json& previews) {
   constexpr std::size_t kWarningsShown = 100;
   const std::size_t shown = std::min(status.warnings.size(), kWarningsShown);
   Json facts{{"output", fs::absolute(path).lexically_normal().parent_path().filename().string()},

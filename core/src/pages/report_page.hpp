@@ -6,7 +6,7 @@
 namespace epiloom {
 
 /// `record` is the content of `run.json`.
-void write_report(const fs::path& path, const Json& record, const JobStatus& status,
-                  const Json& previews);
+void write_report_page(const fs::path& path, const Json& record, const JobStatus& status,
+                       const Json& previews);
 
 }  // namespace epiloom
