@@ -50,7 +50,7 @@ function spaceRow(byAlternative) {
   const views = new Views([...byAlternative.values()]);
   const figure = (name, i) => html('figure', {}, views.views[i].canvas, html('figcaption', {},
       html('b', {}, name), ' ', views.views[i].layers.map(describeLayer).join(', ')));
-  return [html('div', {class: 'tiles'}, [...byAlternative.keys()].map(figure)), views.toolbar()];
+  return [tiles([...byAlternative.keys()].map(figure)), views.toolbar()];
 }
 
 function inputSection([name, input], bench, previews, colorOf) {

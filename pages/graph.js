@@ -41,8 +41,9 @@ function layOut(stages) {
 function pipelineGraph(stages) {
   const {places, edges, columns, rows} = layOut(stages);
   const left = ({column}) => 1 + column * (NODE.width + NODE.gapX);
-  const top = ({row}) => 1 + row * (NODE.height + NODE.gapY);
-  const middle = (place) => top(place) + NODE.height / 2;
+  const nodeRows = 1 + Math.max(...[...places.values()].map(({row}) => row));  // Below them are only edges.
+  const top = ({row}) => 1 + row * NODE.gapY + Math.min(row, nodeRows) * NODE.height;
+  const middle = (place) => top(place) + (place.row < nodeRows ? NODE.height / 2 : 0);
   const edge = (stops) => svg('path', {class: 'edge', d: stops.slice(1).map((to, i) => {
     const [from, bend] = [stops[i], left(to) - NODE.gapX / 2];
     return `M${left(from)} ${middle(from)}h${NODE.width}C${bend} ${middle(from)} ${bend} ${middle(to)} ${left(to)} ${middle(to)}`;
@@ -54,7 +55,7 @@ function pipelineGraph(stages) {
       svg('rect', {width: NODE.width, height: NODE.height, rx: 7}),
       svg('text', {x: 10, y: 19, class: 'label'}, clipped(id, 14)),
       svg('text', {x: 10, y: 36}, clipped(stage.type, 18)));
-  const [width, height] = [left({column: columns}) - NODE.gapX + 1, top({row: rows}) - NODE.gapY + 1];
+  const [width, height] = [left({column: columns}) - NODE.gapX + 1, top({row: rows}) - NODE.gapY + 4];
   return html('div', {class: 'scrolls'}, svg('svg',
       {class: 'graph', viewBox: `0 0 ${width} ${height}`, style: `max-width: ${width}px; min-width: ${0.8 * width}px`},
       edges.map(edge), [...stages].map(node)));

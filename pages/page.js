@@ -52,6 +52,12 @@ const clipped = (text, most) => (text.length > most ? `${text.slice(0, most - 1)
 const note = (text) => html('p', {class: 'note'}, text);
 const swatch = (color) => html('i', {class: 'swatch', style: `background: ${color}`});
 
+/** Figures in rows of about the same length. */
+function tiles(figures) {
+  const columns = Math.ceil(figures.length / Math.ceil(figures.length / 5));
+  return html('div', {class: 'tiles', style: `--columns: ${Math.max(columns, 2)}`}, figures);
+}
+
 /** Nothing if it has no content. */
 function section(title, ...content) {
   return content.flat(Infinity).some(Boolean) && html('section', {}, html('h2', {}, title), content);

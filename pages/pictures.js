@@ -77,8 +77,8 @@ function pictureRow(pictures, sourceOf) {
   const kinds = ['photo', 'depth', 'disparity', 'normals', 'map'];
   const ordered = [...pictures].sort((a, b) => kinds.indexOf(a.kind) - kinds.indexOf(b.kind));
   const alike = groupBy(ordered, (picture) => picture.kind + picture.meaning);
-  return html('div', {class: 'tiles'}, [...alike.values()].map((group) => {
+  return tiles([...alike.values()].map((group) => {
     const scale = scaleFor(group);
     return group.map((picture) => pictureFigure(picture, scale, sourceOf(picture)));
-  }));
+  }).flat());
 }

@@ -1,12 +1,10 @@
 // report.html
 
-/** A stage's id, with the port if it is not the first that shows something of this kind. */
-function sourceNamer(previews) {
-  const ports = groupBy(previews, ({stage}) => stage);
-  return ({stage, port}) => (ports.get(stage).some((other) => other.port !== port) ? `${stage}.${port}` : stage);
-}
+const PLAIN_PORTS = ['scene', 'pairs', 'frames', 'points', 'depth', 'disparity', 'cloud', 'mesh', 'bundle', 'trajectory'];
+/** With the port if that says more than the kind does, as `truth` would. */
+const sourceOf = ({stage, port}) => (PLAIN_PORTS.includes(port) ? stage : `${stage}.${port}`);
 
-function spaceView(previews, stages, sourceOf) {
+function spaceView(previews, stages) {
   if (previews.length === 0) return null;
   if (!renderer()) return withoutWebGl();
   const views = new Views([previews]);
@@ -52,7 +50,6 @@ function reportPage(run, encoded) {
   }));
   const order = new Map([...stages.keys()].map((id, i) => [id, i]));
   const previews = decoded(encoded).sort((a, b) => order.get(a.stage) - order.get(b.stage));
-  const sourceOf = sourceNamer(previews);
   const sum = (key) => [...stages.values()].reduce((total, stage) => total + stage[key], 0);
   const options = cards(stages, (stage) => Object.entries(stage.options).map(
       ([name, value]) => [name, typeof value === 'string' ? value : JSON.stringify(value)]));
@@ -62,7 +59,7 @@ function reportPage(run, encoded) {
       ['Work', `${counted(sum('items'), 'item')}, ${formatNumber(sum('items_reused'))} reused`],
       ['Warnings', formatNumber(run.warning_count)]]),
     notices('Warnings', run.warnings, run.warning_count),
-    section('Result', spaceView(previews.filter(isSpatial), stages, sourceOf)),
+    section('Result', spaceView(previews.filter(isSpatial), stages)),
     section('Views', [...groupBy(previews.filter(isPicture), ({name}) => name)].map(
         ([name, pictures]) => [name && html('h3', {}, name), pictureRow(pictures, sourceOf)])),
     section('Convergence', convergencePlot([...stages].filter(([, stage]) => stage.convergence).map(

@@ -108,7 +108,7 @@ function bearings(places, poses) {
 function frameScene(camera, target, places, poses) {
   const {forward} = bearings(places, poses);
   camera.position.set(0, 0, 0);
-  camera.lookAt(forward.clone().normalize().addScaledVector(camera.up, -0.35).applyAxisAngle(camera.up, 0.25));
+  camera.lookAt(forward.clone().normalize().addScaledVector(camera.up, -0.25).applyAxisAngle(camera.up, 0.25));
   const back = camera.quaternion.clone().inverse();
   const [seen, centres] = [places, poses.map(({centre}) => centre)].map(
       (list) => list.map((place) => place.clone().applyQuaternion(back)));
@@ -165,7 +165,7 @@ class Views {
     view.lamp = new THREE.DirectionalLight();
     view.ambient = new THREE.AmbientLight();
     view.scene.add(view.lamp, view.ambient);
-    view.layers.filter(({kind}) => kind === 'points').forEach((layer, i) => (layer.tint = TINTS[i % TINTS.length]));
+    view.layers.filter(({kind}) => kind === 'points').reverse().forEach((layer, i) => (layer.tint = TINTS[i % TINTS.length]));
     for (const layer of view.layers) {
       layer.object ??= cameraLines(layer.poses, layer.isPath, frustumSize);
       layer.tint ??= layer.poses ? CAMERA_COLOR : 0xd8dbe2;
@@ -207,13 +207,13 @@ class Views {
       if (width * height === 0) continue;
       Object.assign(camera, {aspect: width / height, near: distance / 200, far: distance * 500}).updateProjectionMatrix();
       lamp.position.set(-0.4, 0.6, 1).applyQuaternion(camera.quaternion);
-      [lamp.intensity, ambient.intensity] = this.hasColors ? [0.5, 0.65] : [0.85, 0.15];
+      [lamp.intensity, ambient.intensity] = this.hasColors ? [0.45, 0.55] : [0.85, 0.15];
       for (const {object: {material}, colored, tint} of layers) {
         const vertexColors = colored && this.hasColors ? THREE.VertexColors : THREE.NoColors;
         material.needsUpdate = material.vertexColors !== vertexColors;
         material.vertexColors = vertexColors;
         material.color.set(vertexColors ? 0xffffff : tint);
-        material.size = Math.max(1.3, height / 280);
+        material.size = Math.max(1.3, height / 230);
       }
       renderer().setSize(width, height, false);
       renderer().render(scene, camera);

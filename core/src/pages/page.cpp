@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <array>
 #include <span>
 
 #include "template.hpp"
@@ -77,6 +78,11 @@ void write_base64(std::span<const std::uint8_t> bytes,
   constexpr std::string_view kDigits =
       "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
   constexpr std::size_t kPieceBytes = 3 << 16U;
+  static const auto digit_pairs = [&] {
+    std::array<std::array<char, 2>, 4096> pairs{};
+    for (std::size_t i = 0; i < pairs.size(); ++i) pairs[i] = {kDigits[i / 64], kDigits[i % 64]};
+    return pairs;
+  }();
   std::vector<std::uint8_t> piece;
   std::string text;
   for (std::size_t done = 0; done < bytes.size(); done += kPieceBytes) {
@@ -88,7 +94,8 @@ void write_base64(std::span<const std::uint8_t> bytes,
     for (const std::uint8_t *from = piece.data(), *end = from + piece.size(); from < end;
          from += 3) {
       const unsigned bits = from[0] << 16U | from[1] << 8U | from[2];
-      for (const unsigned shift : {18, 12, 6, 0}) *to++ = kDigits[bits >> shift & 63U];
+      for (const unsigned half : {bits >> 12U, bits & 4095U})
+        to = std::copy_n(digit_pairs[half].data(), 2, to);
     }
     sink({text.data(), (4 * part.size() + 2) / 3});
   }

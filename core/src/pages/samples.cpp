@@ -10,13 +10,16 @@ namespace {
 /// To host memory. The buffer is taken to have this width and height.
 Buffer gathered(const Stream& stream, const Buffer& buffer, std::size_t width, int height,
                 Shape shape, bool jitters) {
-  const Buffer small = stream.allocate(shape, buffer.element_bytes, buffer.memory);
+  if (shape.count() == 0) return {.shape = shape};
+  if (buffer.memory == Memory::host && shape == buffer.shape) return buffer;
+  Buffer small = stream.allocate(shape, buffer.element_bytes, buffer.memory);
   const Gather gather{buffer.data.get(),
-                      std::int64_t(width),
-                      height,
+                      width,
                       small.data.get(),
-                      shape,
-                      std::int64_t(buffer.element_bytes),
+                      std::uint64_t(shape.width),
+                      (width << Gather::kFractionBits) / shape.width,
+                      (std::uint64_t(height) << Gather::kFractionBits) / shape.height,
+                      buffer.element_bytes,
                       jitters};
   const Shape grid{shape.width, shape.height * shape.planes};
   if (buffer.memory == Memory::host) {  // Too little work to wake other threads for.
