@@ -13,7 +13,8 @@ struct RunArguments {
 void run(const RunArguments& arguments);
 void plan(const RunArguments& arguments, bool as_json);
 void demo(RunArguments arguments);
-/// `request` gets its paths and settings from `arguments`. False if every alternative fails.
+/// `request` gets its output and settings from `arguments`. False if every row fails, or one has
+/// regressed.
 bool bench(const RunArguments& arguments, BenchRequest request);
 
 enum class Listing : std::uint8_t { text, json, schema, markdown };

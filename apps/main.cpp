@@ -45,12 +45,7 @@ void add_memory_option(CLI::App& command, cli::RunArguments& arguments) {
       ->type_name("SIZE");
 }
 
-void add_input_and_output(CLI::App& command, cli::RunArguments& arguments) {
-  command
-      .add_option_function<std::string>(
-          "--input", [&](const std::string& path) { arguments.request.input = path; },
-          "What the pipeline reads")
-      ->type_name("PATH");
+void add_output_option(CLI::App& command, cli::RunArguments& arguments) {
   command
       .add_option_function<std::string>(
           "--output", [&](const std::string& path) { arguments.request.output = path; },
@@ -66,7 +61,12 @@ CLI::App& add_pipeline_command(CLI::App& app, const char* name, const char* help
       .add_option("pipeline", arguments.request.pipeline,
                   "A JSON file, or the name of a built-in one, such as dense")
       ->required();
-  add_input_and_output(command, arguments);
+  command
+      .add_option_function<std::string>(
+          "--input", [&](const std::string& path) { arguments.request.input = path; },
+          "What the pipeline reads")
+      ->type_name("PATH");
+  add_output_option(command, arguments);
   add_run_options(command, arguments);
   add_memory_option(command, arguments);
   return command;
@@ -78,7 +78,12 @@ CLI::App& add_bench_command(CLI::App& app, cli::RunArguments& arguments, BenchRe
       .add_option("config", request.config,
                   "A JSON file, or the name of a built-in one, such as stereo")
       ->required();
-  add_input_and_output(command, arguments);
+  command
+      .add_option_function<std::vector<std::string>>(
+          "--input", [&](const auto& paths) { request.inputs.assign(paths.begin(), paths.end()); },
+          "What the pipeline reads, one after another; default: the built-in scene")
+      ->type_name("PATH");
+  add_output_option(command, arguments);
   add_run_options(command, arguments);
   command.add_option("--only", request.only, "The alternatives to run; default: all")
       ->type_name("NAME,...")
@@ -90,6 +95,12 @@ CLI::App& add_bench_command(CLI::App& app, cli::RunArguments& arguments, BenchRe
       .add_option("--best-cost", request.best_cost,
                   "What solvers are timed against; default: the lowest that one reaches")
       ->check(CLI::PositiveNumber.description(""));
+  command
+      .add_option_function<std::string>(
+          "--baseline", [&](const std::string& path) { request.baseline = path; },
+          "An earlier bench.json; a row that got worse makes the exit status 1")
+      ->check(CLI::ExistingFile.description(""))
+      ->type_name("FILE");
   return command;
 }
 

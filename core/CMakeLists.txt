@@ -13,10 +13,15 @@ string(SUBSTRING ${EPILOOM_HEADERS_HASH} 0 8 EPILOOM_HEADERS_HASH)
 configure_file(build_info.hpp.in include/epiloom/build_info.hpp @ONLY)
 
 add_library(epiloom_core SHARED
+  src/bench/baseline.cpp
   src/bench/bench.cpp
   src/bench/config.cpp
+  src/bench/contender.cpp
+  src/bench/held_stages.cpp
   src/bench/lone_stage.cpp
   src/bench/placed_run.cpp
+  src/bench/report_files.cpp
+  src/bench/trial.cpp
   src/bundle/adjuster.cpp
   src/bundle/gauge.cpp
   src/bundle/outliers.cpp

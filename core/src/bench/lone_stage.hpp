@@ -3,7 +3,7 @@
 #include <array>
 #include <mutex>
 
-#include "epiloom/pipeline.hpp"
+#include "held_stages.hpp"
 
 namespace epiloom::benchmarking {
 
@@ -18,25 +18,18 @@ class WarmStreams {
   std::array<std::vector<Stream>, 2> idle_;
 };
 
-/// Runs one stage of a pipeline again and again on inputs that are computed once and kept in host
-/// memory. It writes no file and reuses nothing else.
+/// Runs one stage of a pipeline again and again on held results. It writes no file and reuses
+/// nothing else.
 class LoneStage {
  public:
-  /// Runs the stages that `id` depends on.
-  LoneStage(const Pipeline& pipeline, const std::string& id, const Registry& registry,
-            const Device& device, Observer& observer);
+  LoneStage(std::string id, const HeldStages& held) : id_(std::move(id)), held_(held) {}
 
-  /// Runs every work item of `stage`, which must have the interface of the pipeline's own.
-  JobStatus run(const Stage& stage, const Device& device, Backend backend);
-
-  const Ports& inputs() const { return inputs_; }
-  const std::vector<Record>& results() const { return results_; }
+  /// Runs every work item of `stage`.
+  JobStatus run(const Stage& stage, const Ports& inputs, const Device& device);
 
  private:
   std::string id_;
-  std::vector<std::unique_ptr<Stage>> upstream_;
-  Ports inputs_;
-  std::vector<Record> results_;  ///< By the index of their item.
+  const HeldStages& held_;
   WarmStreams streams_;
 };
 
