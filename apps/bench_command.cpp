@@ -24,8 +24,8 @@ std::string format_spread(const Json& spread) {
 void add_accuracy(Json& cells, const Json& result, const Json& judged) {
   const Json accuracy = result.value("accuracy", Json::object());
   for (const auto& metric : (judged.empty() ? accuracy : judged).items()) {
-    if (!accuracy.contains(metric.key())) continue;
-    cells.emplace(metric.key(), fmt::format("{:.6g}", accuracy[metric.key()].get<double>()));
+    if (!accuracy.contains(metric.key()) || cells.contains(metric.key())) continue;
+    cells[metric.key()] = fmt::format("{:.6g}", accuracy[metric.key()].get<double>());
   }
 }
 

@@ -153,8 +153,8 @@ TEST_CASE("bench align times the registration of two files", "[align][bench]") {
   REQUIRE(run_program({"bench", "align", "--input", pair.input, "--output", pair.output, "--only",
                        "cpu", "--repeats", "1", "--warmups", "0"})
               .status == 0);
-  CHECK(Json::parse(read_file(pair.output /
-                              "bench.json"))["alternatives"]["cpu"]["metrics"]["converged"] == 1);
+  CHECK(Json::parse(read_file(pair.output / "bench.json"))["inputs"]
+            .front()["alternatives"]["cpu"]["metrics"]["converged"] == 1);
 }
 
 }  // namespace

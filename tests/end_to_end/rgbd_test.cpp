@@ -124,7 +124,8 @@ TEST_CASE("the benchmarks of tracking and of linear systems give the time of eac
         run_program({"bench", name, "--input", room.input, "--output", room.output, "--only", "cpu",
                      "--repeats", "1", "--warmups", "0"});
     CHECK_THAT(outcome.out, Has("each"));
-    const Json row = Json::parse(read_file(room.output / "bench.json"))["alternatives"]["cpu"];
+    const Json row =
+        Json::parse(read_file(room.output / "bench.json"))["inputs"].front()["alternatives"]["cpu"];
     CHECK(row.at("seconds_each")["median"] == row.at("seconds")["median"].get<double>() / count);
     return row.at("metrics");
   };

@@ -204,7 +204,7 @@ BACKEND_TEST_CASE("bench gives the same result wherever the data lives", "[stere
                         "--device",  std::string(to_string(device.backend()))};
     arguments.insert(arguments.end(), more.begin(), more.end());
     REQUIRE(run_program(arguments).status == 0);
-    return Json::parse(read_file(stereo.output / "bench.json"))["alternatives"];
+    return Json::parse(read_file(stereo.output / "bench.json"))["inputs"].front()["alternatives"];
   };
   const std::string& type = kMatcherTypes.back();
   Json config{{"version", 1},

@@ -136,8 +136,8 @@ struct RowReader {
     Json plain = Json::object();
     for (const auto& entry : row.second.items()) {
       const Json& value = entry.value();
-      if (!value.is_array() || entry.key() == "stages") plain[entry.key()] = value;
-      if (nesting_of(value) == 1 && !value.empty()) plain.emplace(entry.key(), value.front());
+      if (!value.is_array()) plain[entry.key()] = value;
+      if (nesting_of(value) == 1 && !value.empty()) plain[entry.key()] = value.front();
     }
     return step_of(load(parse({row.first, plain})), config.stage).type;
   }

@@ -40,7 +40,9 @@ Json identify(const Alternative& alternative, const Pipeline::Step& step, Backen
   if (const auto placement = alternative.placement) {
     identity["data"] = kDataPlaceNames[static_cast<std::size_t>(*placement)];
   }
-  if (!alternative.scratch.empty()) identity["type"] = "exec";
+  if (alternative.scratch.empty()) return identity;
+  identity["type"] = "exec";
+  if (!alternative.backend) identity["device"] = "outside";
   return identity;
 }
 
