@@ -40,8 +40,7 @@ Json cells_of(const std::string& name, const Json& result, const Json& judged) {
   cells["GPU memory"] =
       result["device"] == "cuda" && !is_program ? format_bytes(result["peak_device_bytes"]) : "";
   const Json& metrics = result["metrics"];
-  cells["host memory"] = format_bytes(is_program ? metrics.value("peak_program_bytes", Json(0))
-                                                 : result["peak_host_bytes"]);
+  cells["host memory"] = format_bytes(result["peak_host_bytes"]);
   const bool is_solver = result.contains("seconds_to_within");
   if (is_solver) {
     for (const auto& goal : result["seconds_to_within"].items()) {

@@ -4,7 +4,7 @@
 namespace epiloom::test {
 namespace {
 
-const Names kReportFiles{"bench.csv", "bench.json"};
+const Names kReportFiles{"bench.csv", "bench.html", "bench.json"};
 
 Names names_in(const Json& object) {
   Names names;
@@ -134,6 +134,7 @@ TEST_CASE("bench gives a stage of many items the metrics and scores that a run g
   CHECK(rows["a"]["accuracy"] == record["stages"]["score"]["metrics"]);
   CHECK(rows["strict"]["metrics"] == rows["a"]["metrics"]);
   CHECK(rows["strict"]["accuracy"] != rows["a"]["accuracy"]);
+  CHECK_THAT(read_file(bench.output() / "bench.html"), Has(R"("small":[{"kind":"depth")"));
   CHECK(rows["small"]["metrics"] != rows["a"]["metrics"]);
 }
 
@@ -202,6 +203,31 @@ TEST_CASE("bench sums up many inputs, and failing on one gains nothing", "[bench
 
   CHECK(bench.run_without_input(config, {"--input", "absent.bal", "gone.bal"}).status == 2);
   CHECK(bench.report() == report);
+}
+
+TEST_CASE("an outside program runs for each repeat, and leaves no file", "[bench][cli]") {
+  const Bench bench;
+  Json patch = Json::parse(R"({"warmups": 1, "repeats": 2, "alternatives": {"copy": {"stages": {
+    "early": {"type": "schur_pcg", "inputs": {"bundle": "problem"}},
+    "export": {"type": "write_bundle", "inputs": {"bundle": "early"}, "path": "${output}/in"},
+    "program": {"type": "exec", "after": ["export"], "writes": "${output}/out",
+      "reads": ["${output}/in"], "commands": [["cp", "${output}/in/adjusted.bal", "${output}/out"]]},
+    "adjust": {"type": "read_bundle", "inputs": null, "after": ["program"],
+      "path": "${output}/out/adjusted.bal"}}}}})");
+  const Json::json_pointer commands("/stages/program/commands");
+  fs::create_directories(bench.path("calls"));
+  patch["alternatives"]["copy"][commands].push_back({"mktemp", "-p", bench.path("calls")});
+  patch["alternatives"]["absent"] = Json(patch["alternatives"]["copy"]);
+  patch["alternatives"]["absent"][commands][0][0] = "epiloom-absent-program";
+  REQUIRE(bench.run(bench.patched(patch.dump()), {}).status == 0);
+
+  const Json rows = bench.rows();
+  CHECK(files_in(bench.path("calls")).size() == 3);
+  CHECK(rows["copy"]["clock"] == "program");
+  CHECK(rows["copy"]["seconds"]["min"] > 0);
+  CHECK(rows["copy"]["metrics"]["images"] == 8);
+  CHECK_THAT(rows["absent"].value("error", ""), Has("epiloom-absent-program"));
+  CHECK(std::distance(fs::directory_iterator(bench.output()), {}) == std::ssize(kReportFiles));
 }
 
 TEST_CASE("a baseline flags the rows that got worse", "[bench][cli]") {

@@ -2,11 +2,14 @@
 
 #include <ranges>
 
+#include "../pages/previews.hpp"
 #include "../pipeline_steps.hpp"
 #include "epiloom/error.hpp"
 #include "tapped_planner.hpp"
 
 namespace epiloom::benchmarking {
+
+constexpr const char* kProgramBytes = "peak_program_bytes";
 
 Pipeline independent_part(Pipeline pipeline, const std::string& stage) {
   std::set<std::string> left_out{stage};
@@ -101,6 +104,9 @@ JobStatus Contender::run_programs() const {
       }
     }
   }
+  if (timed.metrics.contains(kProgramBytes)) {
+    timed.peak_host_bytes = static_cast<std::size_t>(timed.metrics[kProgramBytes]);
+  }
   return {{timed}, warnings};
 }
 
@@ -109,7 +115,12 @@ Contender::Assessment Contender::assess() const {
   Job job(device_);
   const Pipeline part = pipeline_.needed_for(config_.goals());
   const Outputs outputs = plan(job, part, false);
+  Previews previews = Previews::for_bench(config_.inputs.size() * config_.alternatives.size());
+  for (const std::string& id : config_.goals()) {
+    previews.add(job, id, inputs_of(step_of(part, id), outputs), outputs.at(id));
+  }
   job.run();
+  assessment.previews = previews.take();
   const JobStatus status = job.status();
   for (const StageStatus& stage : status.stages) {
     if (stage.id == config_.score) assessment.scores = stage.metrics;

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
+#include "../pages/bench_page.hpp"
 #include "epiloom/error.hpp"
 #include "epiloom/pipeline.hpp"
 
@@ -12,6 +13,7 @@ namespace {
 constexpr std::string_view kCsvStart =
     "input,alternative,type,device,data,clock,error,median_seconds,min_seconds,max_seconds,"
     "peak_host_bytes,peak_device_bytes";
+constexpr std::string_view kPageMark = R"(id="page">{"kind":"bench")";
 
 fs::path with_extension(fs::path path, const char* extension) {
   return path.replace_extension(extension);
@@ -79,14 +81,16 @@ std::string csv_of(const Json& report) {
 bool is_of_a_benchmark(const fs::path& path) {
   if (std::error_code ignored; !fs::is_regular_file(path, ignored)) return false;
   if (path.extension() == ".csv") return InputFile(path).read(kCsvStart.size()) == kCsvStart;
-  const Json old = Json::parse(read_file(path), nullptr, false);
+  const std::string text = read_file(path);
+  if (path.extension() == ".html") return text.find(kPageMark) != std::string::npos;
+  const Json old = Json::parse(text, nullptr, false);
   return old.contains("versions") && old.contains("stage") && old.contains("repeats");
 }
 
 }  // namespace
 
 void refuse_foreign_files(const fs::path& json_path) {
-  for (const char* extension : {".json", ".csv"}) {
+  for (const char* extension : {".json", ".csv", ".html"}) {
     const fs::path path = with_extension(json_path, extension);
     std::error_code ignored;
     if (!fs::exists(fs::symlink_status(path, ignored)) || is_of_a_benchmark(path)) continue;
@@ -96,9 +100,10 @@ void refuse_foreign_files(const fs::path& json_path) {
   }
 }
 
-void write_report(const fs::path& json_path, const Json& report, const Json& /*previews*/) {
+void write_report(const fs::path& json_path, const Json& report, const Json& previews) {
   write_file(json_path, to_text(report));
   write_file(with_extension(json_path, ".csv"), csv_of(report));
+  write_file(with_extension(json_path, ".html"), bench_page(report, previews));
 }
 
 }  // namespace epiloom::benchmarking
