@@ -1,7 +1,5 @@
 // bench.html
 
-const medianOrSelf = (figure) => figure?.median ?? (typeof figure === 'number' ? figure : undefined);
-
 function nameColumn(colorOf) {
   return {title: 'Alternative', isText: true, cell: ({name}) => html('b', {}, swatch(colorOf(name)), name)};
 }
@@ -69,15 +67,12 @@ function inputSection([name, input], bench, previews, colorOf) {
 
 function benchPage(bench, previews) {
   const inputs = Object.entries(bench.inputs ?? {});
-  const summary = Object.entries(bench.summary ?? {}).map(([name, row]) => ({...row, name, seconds: medianOrSelf(row.seconds)}));
-  const names = [...new Set(inputs.flatMap(([, input]) => Object.keys(input.alternatives ?? {})))];
-  const ran = names.filter((name) => summary.some((row) => row.name === name && row.seconds));
+  const summary = Object.entries(bench.summary ?? {}).map(([name, row]) => ({...row, name}));
+  const ran = summary.filter((row) => row.inputs_done > 0).map(({name}) => name);
   const colorOf = (name) => (ran.includes(name) ? seriesColor(ran.indexOf(name)) : 'var(--faint)');
   const [metric, better] = Object.entries(bench.accuracy ?? {})[0] ?? [];
-  // A mean over fewer inputs is not comparable.
-  const mostDone = Math.max(0, ...summary.map((row) => row.inputs_done));
   const points = summary
-      .filter((row) => row.inputs_done === mostDone && row.seconds > 0 && Number.isFinite(row.accuracy?.[metric]))
+      .filter((row) =>  row.seconds > 0 && Number.isFinite(row.accuracy?.[metric]))
       .map(({name, seconds, accuracy}) => ({name, seconds, value: accuracy[metric], color: colorOf(name)}));
   return [
     header('benchmark', String(bench.config).split('/').at(-1), [
@@ -88,7 +83,7 @@ function benchPage(bench, previews) {
     section('Speed and accuracy', points.length > 0 && tradeOffPlot(points, metric, better)),
     section('All inputs', inputs.length > 1 && table([
       nameColumn(colorOf),
-      ...barColumn('Time', summary, (row) => row.seconds, formatSeconds),
+      ...barColumn('Time, geometric mean', summary, (row) => row.seconds, formatSeconds),
       ...accuracyColumns(bench.accuracy ?? {}, summary),
       {title: 'Inputs done', cell: (row) => `${row.inputs_done} of ${inputs.length}`},
     ], summary)),

@@ -54,8 +54,8 @@ const swatch = (color) => html('i', {class: 'swatch', style: `background: ${colo
 
 /** Figures in rows of about the same length. */
 function tiles(figures) {
-  const columns = Math.ceil(figures.length / Math.ceil(figures.length / 5));
-  return html('div', {class: 'tiles', style: `--columns: ${Math.max(columns, 2)}`}, figures);
+  const columns = (most) => Math.max(2, Math.ceil(figures.length / Math.ceil(figures.length / most)));
+  return html('div', {class: 'tiles', style: `--columns: ${columns(5)}; --narrow-columns: ${columns(3)}`}, figures);
 }
 
 /** Nothing if it has no content. */

@@ -68,7 +68,7 @@ function pictureFigure(picture, scale, source) {
   }
   canvas.getContext('2d').putImageData(image, 0, 0);
   return html('figure', {}, canvas,
-              html('figcaption', {}, html('b', {}, source), ' ', picture.meaning ?? picture.kind),
+              html('figcaption', {}, html('b', {}, source), source !== picture.kind && ` ${picture.meaning ?? picture.kind}`),
               scale && legend(picture, scale));
 }
 

@@ -116,17 +116,21 @@ function frameScene(camera, target, places, poses) {
   const radius = quantile(seen.map((place) => place.distanceTo(middle)), 0.8) || 1;
   const near = (list, reach) => list.filter((place) => place.distanceTo(middle) <= reach * radius);
   const [bulk, cameras] = [near(seen, 2), near(centres, 8)];
-  const slope = {y: Math.tan(FIELD_OF_VIEW_DEG * Math.PI / 360) * 0.92};
-  slope.x = slope.y * camera.aspect;
-  // The eye is where the tightest planes of its frustum meet, on the axis that needs more room.
-  const eye = vector(0, 0, middle.z + 0.1 * radius);
-  for (const axis of ['x', 'y']) {
+  // Where the two planes with this slope meet that just hold the scene between them.
+  const apex = (axis, slope) => {
     const [high, low] = [1, -1].map((side) => {
-      const reach = (list, share) => quantile(list.map((place) => side * place[axis] + slope[axis] * place.z), share) ?? -Infinity;
+      const reach = (list, share) => quantile(list.map((place) => side * place[axis] + slope * place.z), share) ?? -Infinity;
       return Math.max(reach(bulk, 0.99), reach(cameras, 1));
     });
-    eye[axis] = (high - low) / 2;
-    eye.z = Math.max(eye.z, (high + low) / 2 / slope[axis]);
+    return {across: (high - low) / 2, z: (high + low) / 2 / slope};
+  };
+  const slopes = {y: Math.tan(FIELD_OF_VIEW_DEG * Math.PI / 360) * 0.92};
+  slopes.x = slopes.y * camera.aspect;
+  const eye = vector(0, 0, Math.max(apex('x', slopes.x).z, apex('y', slopes.y).z, middle.z + 0.1 * radius));
+  for (const axis of ['x', 'y']) {  // On the axis with room to spare, narrower planes centre the scene.
+    let slope = slopes[axis];
+    while (slope > 0.05 && apex(axis, 0.85 * slope).z < eye.z) slope *= 0.85;
+    eye[axis] = apex(axis, slope).across;
   }
   target.set(eye.x, eye.y, middle.z).applyQuaternion(camera.quaternion);
   camera.position.copy(eye.applyQuaternion(camera.quaternion));
