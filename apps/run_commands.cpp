@@ -68,17 +68,13 @@ void demo(RunArguments arguments) {
   arguments.request.pipeline = install_prefix() / "share/epiloom/configs/demo.json";
   const Json record = run_and_summarize(arguments);
   const Json& score = record.at("stages").at("score").at("metrics");
-  const auto percent = [&](const char* part, const char* whole) {
-    return 100 * score.value(part, 0.0) / score.value(whole, 0.0);
-  };
   const Json& stages = record.at("pipeline").at("stages");
   fmt::print("cloud:    {} ({:.0f} points)\n", stages.at("save").at("path").get<std::string>(),
              score.value("points", 0.0));
   fmt::print(
-      "accuracy: {:.1f}% of the points are within {:g}% of the exact scene's depth, and they cover "
+      "accuracy: {:.1f}% of the points are within 1% of the exact scene's depth, and they cover "
       "{:.1f}% of what the photos show\n",
-      percent("points_right", "points"), 100 * stages.at("score").at("tolerance").get<double>(),
-      percent("pixels_covered", "pixels_known"));
+      score.value("cloud_precision_1%", 0.0), score.value("cloud_recall_1%", 0.0));
 }
 
 }  // namespace epiloom::cli

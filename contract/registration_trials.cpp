@@ -1,24 +1,12 @@
 #include "epiloom/registration.hpp"
 #include "epiloom/tracker.hpp"
-#include "scenes/poses.hpp"
-#include "scenes/room.hpp"
+#include "scenes/clouds.hpp"
 #include "trial.hpp"
 
 namespace epiloom::contract {
 namespace {
 
 constexpr int kFlawSpacing = 7;
-
-PointCloud room_cloud(int count, unsigned seed, const Rigid3d& cloud_from_room) {
-  const Stream host;
-  PointCloud cloud{.points = {host, {count}}, .normals = {host, {count}}};
-  int index = 0;
-  for (const auto& [position, normal] : Room().surface_points(count, {0.002, seed})) {
-    cloud.points.writable()[index] = (cloud_from_room * position).cast<float>();
-    cloud.normals.writable()[index++] = (cloud_from_room.rotation * normal).cast<float>();
-  }
-  return cloud;
-}
 
 template <class T>
 void spoil(const Array<T>& array, int first, const T& value) {
@@ -40,7 +28,7 @@ using Sums = Eigen::Matrix<double, 6, 7>;
 
 Findings try_registration(const Stage& stage, const Interface& /*interface*/, const Device& device,
                           Input input) {
-  const Rigid3d motion = pose_of(4, {1, -2, 0.5}, {0.08, -0.04, 0.06});
+  const Rigid3d motion = room_motion();
   const int count = input == Input::tiny ? 1 : input == Input::other ? 5003 : 8000;
   PointCloud source = room_cloud(count, 1, motion.inverse());
   PointCloud target = room_cloud(count + 2, 2, {});

@@ -31,10 +31,7 @@ printf '%s\n' "${builds[@]}" |
 
 for project in my_*; do cmake --install "$project/build" --prefix moved >/dev/null; done
 ctest --test-dir my_stereo/build --quiet # The installed copy does not get in its way.
-mkdir pair
-(cd pair && "$release/tests/epiloom_write_pair")
-epiloom run my_stereo/pipeline.json --input pair --output disparity
-epiloom bench my_stereo/bench.json --input pair --output timings --set match.disparities=32
+epiloom bench my_stereo/bench.json --output timings --set pairs.width=240 --set pairs.height=160
 # An alternative that fails has no times.
 [[ $(grep -c '"seconds_by_repeat"' timings/bench.json) == 2 ]]
 

@@ -48,9 +48,3 @@ add_test(NAME epiloom_tests COMMAND epiloom_tests)
 epiloom_add_plugin(faulty SOURCES support/plugins/faulty.cpp FOLDER epiloom-tests/faulty)
 target_compile_options(epiloom_faulty PRIVATE -O0)
 add_dependencies(epiloom_tests epiloom_faulty)
-
-# Gives scripts/test_plugins.sh a pair to benchmark on.
-add_executable(epiloom_write_pair tools/write_pair.cpp)
-target_include_directories(epiloom_write_pair PRIVATE ${PROJECT_SOURCE_DIR}/plugins)
-target_link_libraries(epiloom_write_pair PRIVATE epiloom_formats epiloom_scenes)
-set_target_properties(epiloom_write_pair PROPERTIES RUNTIME_OUTPUT_DIRECTORY .)

@@ -87,31 +87,48 @@ class WriteBundle final : public Stage {
  public:
   struct Options {
     fs::path path;
+    bool as_colmap = false;
 
     static auto fields() {
       return std::tuple{Field{"path", &Options::path,
                               "The folder that gets adjusted.bal or sparse/, and adjustment.json.",
-                              Affects::plan_only}};
+                              Affects::plan_only},
+                        Field{"as_colmap", &Options::as_colmap,
+                              "Write a BAL problem as a COLMAP model.", Affects::plan_only}};
     }
   };
 
-  explicit WriteBundle(Options options) : folder_(std::move(options.path)) {}
+  explicit WriteBundle(Options options)
+      : folder_(std::move(options.path)), as_colmap_(options.as_colmap) {}
   static Interface interface() { return {.inputs = {Port::of<Bundle>("bundle")}}; }
 
   Ports plan(Planner& planner, const Ports& inputs) const override {
-    const auto& bundle = port<Bundle>(inputs, "bundle");
-    if (!bundle.update) throw InputError("its input has not been adjusted");
-    bundle.model ? add_model(planner, bundle) : add_bal(planner, bundle);
-    planner.add_file({.phase = "report", .needs = {bundle.update}}, folder_ / "adjustment.json",
-                     [update = bundle.update](Task& task, OutputFile& file) {
-                       file.write(task.get(update).report.buffer().bytes());
-                     });
+    auto bundle = port<Bundle>(inputs, "bundle");
+    if (bundle.update) {
+      planner.add_file({.phase = "report", .needs = {bundle.update}}, folder_ / "adjustment.json",
+                       [update = bundle.update](Task& task, OutputFile& file) {
+                         file.write(task.get(update).report.buffer().bytes());
+                       });
+    } else {
+      bundle.update = add_start(planner, bundle);
+    }
+    bundle.model || as_colmap_ ? add_model(planner, bundle) : add_bal(planner, bundle);
     return {};
   }
 
  private:
   static std::size_t expected_bytes(const BundleProblem& problem) {
     return 32 * problem.observations.size() + 60 * problem.start.points.size();
+  }
+
+  static Pending<BundleUpdate> add_start(Planner& planner, const Bundle& bundle) {
+    return planner.add({.phase = "start", .key = bundle.key}, [bundle](Task& task) {
+      const auto hold = [&]<class T>(const std::vector<T>& list) {
+        return Array<T>::copy_of(task.stream(), list);
+      };
+      const auto& [cameras, sensors, captures, points] = bundle.problem->start;
+      return BundleUpdate{hold(cameras), hold(sensors), hold(captures), hold(points)};
+    });
   }
 
   void add_bal(Planner& planner, const Bundle& bundle) const {
@@ -135,19 +152,21 @@ class WriteBundle final : public Stage {
     const fs::path sparse = folder_ / "sparse";
     refuse_hidden_model(sparse, format);
     const std::size_t bytes = expected_bytes(*bundle.problem);
-    const auto encoded =
-        planner.add({.phase = "encode", .needs = {bundle.update}, .bytes = bytes},
-                    [bundle, format](Task& task) {
-                      const BundleUpdate update = task.get(bundle.update);
-                      const Model model = adjusted_model(*bundle.model, *bundle.problem,
-                                                         update.state(), update.removed.values());
-                      std::array<FileContent, kModelParts.size()> files;
-                      task.stream().device().parallel_for(files.size(), [&](int part) {
-                        files[part] = FileContent::of(
-                            task.stream(), encode_model_part(model, kModelParts[part], format));
-                      });
-                      return files;
-                    });
+    const auto encoded = planner.add(
+        {.phase = "encode", .needs = {bundle.update}, .bytes = bytes},
+        [bundle, format](Task& task) {
+          const BundleUpdate update = task.get(bundle.update);
+          const auto removed = update.removed.values();
+          const Model model =
+              bundle.model ? adjusted_model(*bundle.model, *bundle.problem, update.state(), removed)
+                           : bal_to_model(*bundle.problem, update.state(), removed);
+          std::array<FileContent, kModelParts.size()> files;
+          task.stream().device().parallel_for(files.size(), [&](int part) {
+            files[part] =
+                FileContent::of(task.stream(), encode_model_part(model, kModelParts[part], format));
+          });
+          return files;
+        });
     for (std::size_t part = 0; part < kModelParts.size(); ++part) {
       const fs::path path = model_file(sparse, kModelParts[part], format);
       planner.add_file({.phase = "model",
@@ -163,6 +182,7 @@ class WriteBundle final : public Stage {
   }
 
   fs::path folder_;
+  bool as_colmap_;
 };
 
 }  // namespace
@@ -170,8 +190,9 @@ class WriteBundle final : public Stage {
 void register_bundle_stages(Registrar& registrar) {
   registrar.add<ReadBundle>("read_bundle", RunsOn::cpu,
                             "Reads a BAL file or a COLMAP model as a problem to adjust.");
-  registrar.add<WriteBundle>("write_bundle", RunsOn::cpu,
-                             "Writes an adjusted problem in the form of its input, and a report.");
+  registrar.add<WriteBundle>(
+      "write_bundle", RunsOn::cpu,
+      "Writes a problem in the form of its input, and its adjustment's report.");
 }
 
 }  // namespace epiloom::io

@@ -117,4 +117,29 @@ Model adjusted_model(Model model, const BundleProblem& problem, const BundleStat
   return model;
 }
 
+Model bal_to_model(const BundleProblem& problem, const BundleState& state,
+                   std::span<const std::uint8_t> removed) {
+  Model model{state.cameras};
+  for (std::uint32_t id = 1; id <= state.cameras.size(); ++id) {
+    Camera& camera = model.cameras[id - 1];
+    camera = {id, camera.model, max(camera.width, 1), max(camera.height, 1), camera.parameters};
+    model.views.push_back(
+        {id, std::to_string(id), static_cast<int>(id - 1), state.captures[id - 1].rig_from_world});
+  }
+  for (const Vec3d& position : state.points) {
+    model.points.push_back({model.points.size() + 1, position});
+  }
+  for (std::size_t i = 0; i < problem.observations.size(); ++i) {
+    if (!removed.empty() && removed[i]) continue;
+    const auto [image, point, x_px, y_px] = problem.observations[i];
+    std::vector<Keypoint>& keypoints = model.views[image].keypoints;
+    model.points[point].track.push_back(
+        {static_cast<int>(image), static_cast<std::uint32_t>(keypoints.size())});
+    keypoints.push_back({{x_px, y_px}, model.points[point].id});
+  }
+  std::erase_if(model.points, [](const SparsePoint& point) { return point.track.empty(); });
+  const BundleProblem by_point = to_problem(model);
+  return adjusted_model(std::move(model), by_point, by_point.start, {});
+}
+
 }  // namespace epiloom::io

@@ -11,4 +11,5 @@ EPILOOM_PLUGIN(registrar) {
   epiloom::io::register_point_stages(registrar);
   epiloom::io::register_read_rgbd(registrar);
   epiloom::io::register_pose_stages(registrar);
+  epiloom::io::register_truth_stages(registrar);
 }

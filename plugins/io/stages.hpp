@@ -14,5 +14,6 @@ void register_write_disparity(Registrar& registrar);
 void register_point_stages(Registrar& registrar);
 void register_read_rgbd(Registrar& registrar);
 void register_pose_stages(Registrar& registrar);
+void register_truth_stages(Registrar& registrar);
 
 }  // namespace epiloom::io

@@ -28,15 +28,4 @@ std::vector<TimedFile> read_tum_list(const fs::path& path) {
   return list;
 }
 
-const TimedFile* nearest_in_time(const std::vector<TimedFile>& list, double seconds,
-                                 double reach_seconds) {
-  if (list.empty()) return nullptr;
-  auto nearest = std::ranges::lower_bound(list, seconds, {}, &TimedFile::seconds);
-  if (nearest == list.end() ||
-      (nearest != list.begin() && seconds - nearest[-1].seconds <= nearest->seconds - seconds)) {
-    --nearest;
-  }
-  return std::abs(nearest->seconds - seconds) <= reach_seconds ? &*nearest : nullptr;
-}
-
 }  // namespace epiloom::io

@@ -2,8 +2,8 @@
 
 #include "epiloom/collections.hpp"
 #include "epiloom/launch.hpp"
-#include "epiloom/plugin.hpp"
 #include "kernels.hpp"
+#include "stages.hpp"
 
 namespace epiloom::synthetic {
 namespace {
@@ -174,10 +174,11 @@ class Synthetic final : public Stage {
 };
 
 }  // namespace
-}  // namespace epiloom::synthetic
 
-EPILOOM_PLUGIN(registrar) {
-  registrar.add<epiloom::synthetic::Synthetic>("synthetic", epiloom::RunsOn::cpu_and_cuda,
-                                               "Renders a street with exact depth: occlusion, thin "
-                                               "poles, blank and faint walls, sky and noise.");
+void register_street(Registrar& registrar) {
+  registrar.add<Synthetic>("synthetic", RunsOn::cpu_and_cuda,
+                           "Renders a street with exact depth: occlusion, thin poles, blank and "
+                           "faint walls, sky and noise.");
 }
+
+}  // namespace epiloom::synthetic

@@ -61,14 +61,10 @@ CUDA_TEST_CASE("the street scores as on the CPU and reuses nothing of it", "[den
   const Json on_gpu = run_pipeline("demo", "", output.path(), on(device, street));
   CHECK(on_gpu["stages"]["depth"]["items_reused"].get<int>() == 0);
   CHECK(on_gpu["stages"]["depth"]["peak_device_bytes"].get<double>() > 0);
-  const auto share = [](const Json& record, const char* part, const char* whole) {
-    return metric(record, "score", part) / metric(record, "score", whole);
-  };
   // Rounding sends the random search down other paths, to equally good ends.
-  CHECK_THAT(share(on_gpu, "points_right", "points"),
-             WithinAbs(share(on_cpu, "points_right", "points"), 0.03));
-  CHECK_THAT(share(on_gpu, "pixels_right", "pixels_known"),
-             WithinAbs(share(on_cpu, "pixels_right", "pixels_known"), 0.03));
+  for (const char* figure : {"cloud_precision_1%", "depth_recall_1%"}) {
+    CHECK_THAT(metric(on_gpu, "score", figure), WithinAbs(metric(on_cpu, "score", figure), 3));
+  }
 }
 
 TEST_CASE("run.json records the pipeline and what each stage did", "[dense]") {
