@@ -1,6 +1,7 @@
 #include <fmt/format.h>
 
 #include "../../core/src/registration/transform_text.hpp"
+#include "epiloom/collections.hpp"
 #include "epiloom/registration.hpp"
 #include "epiloom/rgbd.hpp"
 #include "epiloom/stereo_collections.hpp"
