@@ -29,7 +29,7 @@ class Bench {
   std::string patched(const std::string& patch) const {
     Json file = Json::parse(R"({"version": 1, "pipeline": "adjust", "stage": "adjust", "warmups": 0,
       "repeats": 1, "accuracy": {"final_cost": "lower"}, "alternatives": {"a": {}}})");
-    file.merge_patch(Json::parse(patch));
+    file.update(Json::parse(patch), true);
     return config(file.dump());
   }
   Outcome run_without_input(const std::string& config, const Arguments& more) const {
@@ -114,7 +114,7 @@ std::string depth_benchmark(const Bench& bench, const std::string& alternatives)
       "inputs": {"scene": "views", "truth": "scene.truth", "depth": "depth", "cloud": "fuse"}}},
     "without_input": {"scene": {"type": "synthetic", "path": null, "views": 4, "width": 96,
       "height": 72}},
-    "accuracy": null, "alternatives": )" +
+    "alternatives": )" +
                        alternatives + "}");
 }
 
@@ -178,7 +178,7 @@ TEST_CASE("bench sums up many inputs, and failing on one gains nothing", "[bench
   const Bench bench;
   fs::create_directories(bench.path("noisy"));
   write_bal_file(bench.path("noisy/problem.bal"),
-                 make_bundle({.cameras = 6, .noise_px = 2}).problem);
+                 make_bundle({.cameras = 8, .noise_px = 2}).problem);
   write_file(bench.path("=1+1, \"x\".bal"), "no numbers");
   const std::string config = bench.patched(R"({"alternatives": {"b": {"max_reproj_error": 0}}})");
   const Outcome outcome = bench.run(
