@@ -107,41 +107,46 @@ TEST_CASE("bench takes alternatives, options and the best cost from the command 
   CHECK_THAT(failing.out, Has("no observation is left"));
 }
 
-/// The depth stage of `dense`, scored through `fuse`, on a tiny built-in scene.
-std::string depth_benchmark(const Bench& bench, const std::string& alternatives) {
-  return bench.patched(R"({"pipeline": "dense", "stage": "depth", "score": "score",
+/// `dense` with a score, on a tiny built-in scene. `more` has the stage and the alternatives.
+std::string dense_benchmark(const Bench& bench, const std::string& more) {
+  return bench.patched(R"({"pipeline": "dense", "score": "score", "set": {"depth.quality": "fast"},
     "stages": {"score": {"type": "score_dense",
       "inputs": {"scene": "views", "truth": "scene.truth", "depth": "depth", "cloud": "fuse"}}},
     "without_input": {"scene": {"type": "synthetic", "path": null, "views": 4, "width": 96,
-      "height": 72}},
-    "alternatives": )" +
-                       alternatives + "}");
+      "height": 72}}, )" +
+                       more + "}");
 }
 
 TEST_CASE("bench gives a stage of many items the metrics and scores that a run gives it",
           "[bench][cli]") {
   const Bench bench;
-  const std::string config =
-      depth_benchmark(bench, R"({"strict": {"stages": {"fuse": {"min_num_pixels": 8}}},
-                 "small": {"stages": {"views": {"max_image_size": 64}}}})");
-  REQUIRE(bench.run_without_input(config, {"--device", "cpu"}).status == 0);
-  const Json rows = bench.report()["inputs"]["built-in"]["alternatives"];
-  const Json record = run_pipeline(
-      "demo", "", bench.path("run"),
-      {"--set", "scene.views=4", "--set", "scene.width=96", "--set", "scene.height=72"});
-  CHECK(metric(record, "fuse", "points") > 0);
-  CHECK(rows["a"]["metrics"] == record["stages"]["depth"]["metrics"]);
-  CHECK(rows["a"]["accuracy"] == record["stages"]["score"]["metrics"]);
-  CHECK(rows["strict"]["metrics"] == rows["a"]["metrics"]);
-  CHECK(rows["strict"]["accuracy"] != rows["a"]["accuracy"]);
-  CHECK_THAT(read_file(bench.output() / "bench.html"), Has(R"("small":[{"kind":"depth")"));
-  CHECK(rows["small"]["metrics"] != rows["a"]["metrics"]);
+  const auto rows_of = [&](const std::string& more) {
+    REQUIRE(bench.run_without_input(dense_benchmark(bench, more), {"--device", "cpu"}).status == 0);
+    return bench.report()["inputs"]["built-in"]["alternatives"];
+  };
+  const Json record = run_pipeline("demo", "", bench.path("run"),
+                                   {"--set", "scene.views=4", "--set", "scene.width=96", "--set",
+                                    "scene.height=72", "--set", "depth.quality=fast"});
+  const Json& scores = record["stages"]["score"]["metrics"];
+  REQUIRE(metric(record, "fuse", "points") > 0);
+
+  const Json rows = rows_of(R"("stage": "fuse", "alternatives": {"strict": {"min_num_pixels": 8},
+    "small": {"stages": {"views": {"max_image_size": 64}}}})");
+  CHECK(rows["a"]["metrics"] == record["stages"]["fuse"]["metrics"]);
+  CHECK(rows["a"]["accuracy"] == scores);
+  for (const char* name : {"strict", "small"}) {
+    CHECK(rows.at(name).at("metrics")["points"] < rows["a"]["metrics"]["points"]);
+    CHECK(rows.at(name).at("accuracy") != scores);
+  }
+
+  CHECK(rows_of(R"("stage": "depth")")["a"]["accuracy"] == scores);  // Through `fuse`.
+  CHECK_THAT(read_file(bench.output() / "bench.html"), Has(R"("a":[{"kind":"depth")"));
 }
 
 CUDA_TEST_CASE("bench scores CUDA rows wherever their data lives", "[bench][cli]") {
   const Bench bench;
-  const std::string config =
-      depth_benchmark(bench, R"({"b": {"data": ["device", "pinned", "pageable"]}})");
+  const std::string config = dense_benchmark(bench, R"("stage": "depth",
+    "alternatives": {"b": {"data": ["device", "pinned", "pageable"]}})");
   REQUIRE(bench.run_without_input(config, {"--device", std::string(to_string(device.backend()))})
               .status == 0);
   const Json rows = bench.rows();
@@ -180,11 +185,13 @@ TEST_CASE("bench sums up many inputs, and failing on one gains nothing", "[bench
   write_bal_file(bench.path("noisy/problem.bal"),
                  make_bundle({.cameras = 8, .noise_px = 2}).problem);
   write_file(bench.path("=1+1, \"x\".bal"), "no numbers");
-  const std::string config = bench.patched(R"({"alternatives": {"b": {"max_reproj_error": 0}}})");
+  fs::copy(bench.path("problem.bal"), bench.path("problem.bal.b"));  // The others have none.
+  const std::string config =
+      bench.patched(R"({"alternatives": {"b": {"stages": {"problem": {"path": "${input}.b"}}}}})");
   const Outcome outcome = bench.run(
       config, {"--input", bench.path("=1+1, \"x\".bal"), bench.path("noisy/problem.bal")});
   REQUIRE(outcome.status == 0);
-  CHECK_THAT(outcome.out, Has("2 of 3") && Has("0 of 3"));
+  CHECK_THAT(outcome.out, Has("2 of 3") && Has("1 of 3"));
 
   const Json report = bench.report();
   const Json first = bench.rows()["a"];
@@ -196,7 +203,7 @@ TEST_CASE("bench sums up many inputs, and failing on one gains nothing", "[bench
         Approx(std::sqrt(both("seconds", "median", std::multiplies()))));
   CHECK(report["summary"]["a"]["accuracy"]["final_cost"].get<double>() ==
         Approx(both("accuracy", "final_cost", std::plus()) / 2));
-  CHECK(report["summary"]["b"] == Json{{"inputs_done", 0}});
+  CHECK(report["summary"]["b"] == Json{{"inputs_done", 1}});
   CHECK(report["inputs"]["=1+1, \"x\".bal"].contains("error"));
   CHECK_THAT(read_file(bench.output() / "bench.csv"),
              Has("\n\"'=1+1, \"\"x\"\".bal\",,,,,,\"") && Has("\n\"noisy/problem.bal\",\"a\","));
