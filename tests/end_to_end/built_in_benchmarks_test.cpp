@@ -1,3 +1,4 @@
+#include "support/catch.hpp"
 #include "support/program.hpp"
 
 namespace epiloom::test {
@@ -13,7 +14,8 @@ Json built_in_row(const std::string& benchmark, const std::string& alternative,
   const Outcome outcome = run_program(arguments);
   INFO(benchmark << ": " << outcome.out << outcome.err);
   REQUIRE(outcome.status == 0);
-  return Json::parse(read_file(output / "bench.json"))["inputs"]["built-in"]["alternatives"].front();
+  return Json::parse(read_file(output / "bench.json"))["inputs"]["built-in"]["alternatives"]
+      .front();
 }
 
 double figure_of(const Json& row, const char* name) { return row.at("accuracy").at(name); }

@@ -1,3 +1,5 @@
+#include <fmt/format.h>
+
 #include "epiloom/bundle_collection.hpp"
 #include "epiloom/registration.hpp"
 #include "epiloom/rgbd.hpp"
