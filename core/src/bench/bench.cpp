@@ -60,6 +60,9 @@ Json summarize(const Json& inputs, const Config& config) {
   return summary;
 }
 
+/// Before the first run, so that a bad `--output` costs none.
+void refuse_unwritable(const fs::path& output) { const OutputFile probe(output / "bench.json"); }
+
 /// Fills `report["inputs"]`, with one input in memory at a time, and returns the previews.
 Json run_trials(const Config& config, const BenchRequest& request, const Registry& registry,
                 const Device& chosen, const Device& cpu, Observer& observer, Json& report) {
@@ -78,7 +81,7 @@ Json run_trials(const Config& config, const BenchRequest& request, const Registr
       observer.warn(fmt::format("input {} failed: {}", input.name, error.what()));
       continue;
     }
-    OutputFile{request.output / "bench.json"};  // A bad --output costs no run.
+    if (previews.empty()) refuse_unwritable(request.output);
     Trial::Result result = trial->run(request.best_cost);
     entry.update(result.report);
     previews[input.name] = std::move(result.previews);

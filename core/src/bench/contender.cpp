@@ -1,7 +1,5 @@
 #include "contender.hpp"
 
-#include <ranges>
-
 #include "../pages/previews.hpp"
 #include "../pipeline_steps.hpp"
 #include "epiloom/error.hpp"
@@ -96,7 +94,7 @@ JobStatus Contender::run_programs() const {
     job.run();
     const JobStatus status = job.status();
     warnings.insert(warnings.end(), status.warnings.begin(), status.warnings.end());
-    for (const StageStatus& stage : status.stages | std::views::drop(1)) {
+    for (const StageStatus& stage : std::span(status.stages).subspan(1)) {  // After the replay.
       if (stages_.at(stage.id)->programs().empty()) continue;
       timed.seconds += stage.seconds;
       for (const auto& [name, peak] : stage.metrics) {
