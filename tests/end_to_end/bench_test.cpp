@@ -1,5 +1,6 @@
 #include "support/bundle_files.hpp"
 #include "support/program.hpp"
+#include "support/skip.hpp"
 
 namespace epiloom::test {
 namespace {
@@ -235,6 +236,21 @@ TEST_CASE("an outside program runs for each repeat, and leaves no file", "[bench
   CHECK(rows["copy"]["metrics"]["images"] == 8);
   CHECK_THAT(rows["absent"].value("error", ""), Has("epiloom-absent-program"));
   CHECK(std::distance(fs::directory_iterator(bench.output()), {}) == std::ssize(kReportFiles));
+}
+
+TEST_CASE("COLMAP's adjustment is scored like the others", "[bench][cli]") {
+  const Bench bench;
+  REQUIRE(
+      bench.run("adjust", {"--only", "cpu,colmap", "--warmups", "0", "--repeats", "1"}).status ==
+      0);
+  const Json rows = bench.rows();
+  const std::string error = rows["colmap"].value("error", "");
+  if (error.find("is not installed") != std::string::npos) return skip("COLMAP is not installed");
+  INFO(error);
+  REQUIRE(error.empty());
+  const auto cost = [&](const char* name) { return rows[name]["accuracy"].value("cost", 0.0); };
+  CHECK(cost("cpu") > 0);
+  CHECK(cost("colmap") == Approx(cost("cpu")).epsilon(1e-3));  // Both converge.
 }
 
 TEST_CASE("a baseline flags the rows that got worse", "[bench][cli]") {
