@@ -23,6 +23,7 @@ function rowTable(rows, accuracy, colorOf) {
     nameColumn(colorOf),
     {title: 'Type', isText: true, cell: (row) => row.type},
     {title: 'Device', isText: true, cell: (row) => [row.device, row.data && `, ${row.data}`]},
+    {title: 'Clock', isText: true, cell: (row) => row.clock},
     ...barColumn('Time', rows, (row) => row.seconds?.median, formatSeconds),
     ...ifAny('Spread', ({seconds}) => seconds?.max > seconds?.min && seconds, (seconds) => (seconds ? halfRange(seconds) : '–')),
     ...ifAny('Each', (row) => row.seconds_each?.median, formatSeconds),

@@ -10,7 +10,7 @@ function linearTicks(low, high, count) {
 function logTicks(low, high, count) {
   const decades = Math.log10(high / low);
   if (decades < 0.7) return linearTicks(low, high, count);
-  const digits = 3 * decades <= count + 1 ? [1, 2, 5] : [1];
+  const digits = 3 * decades <= count + 2 ? [1, 2, 5] : [1];
   const ticks = [];
   for (let power = Math.floor(Math.log10(low)); 10 ** power <= high; power += Math.ceil(decades / count)) {
     ticks.push(...digits.map((digit) => digit * 10 ** power));

@@ -115,7 +115,7 @@ function frameScene(camera, target, places, poses) {
   const middle = medianOf(seen);
   const radius = quantile(seen.map((place) => place.distanceTo(middle)), 0.8) || 1;
   const near = (list, reach) => list.filter((place) => place.distanceTo(middle) <= reach * radius);
-  const [bulk, cameras] = [near(seen, 2), near(centres, 8)];
+  const [bulk, cameras] = [near(seen, 2.5), near(centres, 8)];
   // Where the two planes with this slope meet that just hold the scene between them.
   const apex = (axis, slope) => {
     const [high, low] = [1, -1].map((side) => {
