@@ -33,7 +33,7 @@ addEventListener('DOMContentLoaded', async () => {
     collide: boxes.flatMap((a, i) => boxes.slice(0, i).filter((b) => meet(a, b))).length,
     requests: performance.getEntriesByType('resource').map(({name}) => name),
   };
-  document.documentElement.textContent = `seen:${JSON.stringify(seen).replace(/[<>&]/g,
+  document.querySelector('title').textContent = `seen:${JSON.stringify(seen).replace(/[<>&]/g,
       (sign) => `\\u00${sign.charCodeAt(0).toString(16)}`)}:seen`;
   hold.onerror = null;
 });

@@ -358,9 +358,10 @@ void Previews::add(Job& job, const Pipeline& pipeline,
   const std::array<const std::type_info*, 3> passed_on{&typeid(Scene), &typeid(StereoPairs),
                                                        &typeid(Bundle)};
   std::map<std::string, std::set<std::string>> outdated;
-  for (auto step = pipeline.steps.rbegin(); step != pipeline.steps.rend(); ++step) {
-    Ports shown = outputs.at(step->id);
-    for (const auto& [name, source] : step->inputs) {
+  for (std::size_t i = pipeline.steps.size(); i-- > 0;) {
+    const Pipeline::Step& step = pipeline.steps[i];
+    Ports shown = outputs.at(step.id);
+    for (const auto& [name, source] : step.inputs) {
       const std::type_info& type = outputs.at(source.stage).at(source.port).type();
       if (std::ranges::any_of(passed_on, [&](const auto* other) { return *other == type; }) &&
           std::ranges::any_of(shown,
@@ -368,9 +369,9 @@ void Previews::add(Job& job, const Pipeline& pipeline,
         outdated[source.stage].insert(source.port);
       }
     }
-    Ports companions = inputs_of(*step, outputs);
-    for (const std::string& port : outdated[step->id]) companions.insert(shown.extract(port));
-    add(job, step->id, companions, shown);
+    Ports companions = inputs_of(step, outputs);
+    for (const std::string& port : outdated[step.id]) companions.insert(shown.extract(port));
+    add(job, step.id, companions, shown);
   }
 }
 
