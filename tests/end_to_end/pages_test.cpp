@@ -53,7 +53,7 @@ Image<float> numbered_map(const Stream& stream, Shape shape) {
   for (int y = 0; y < shape.height * shape.planes; ++y) {
     for (int x = 0; x < shape.width; ++x) values.push_back(float(1 + x + 1000 * y));
   }
-  const Image<float> map(stream, shape);
+  Image<float> map(stream, shape);
   stream.upload(std::as_bytes(std::span(values)), map.buffer().data.get());
   stream.synchronize();
   return map;
@@ -214,7 +214,7 @@ TEST_CASE("a report stays under its limit, whatever the run", "[pages]") {
   Job job(cpu_device());
   Previews previews = Previews::for_run();
   Json record{{"versions", {}}, {"device", {}}, {"seconds", 1}, {"pipeline", {}}};
-  const Image<float> map = numbered_map(Stream(), {320, 240});
+  Image<float> map = numbered_map(Stream(), {320, 240});
   for (int i = 0; i < 100; ++i) {
     const std::string id = std::to_string(i);
     const auto pending = job.add_stage({id}).add({}, [&](Task&) { return map; });
