@@ -12,11 +12,18 @@ endforeach()
 string(SUBSTRING ${EPILOOM_HEADERS_HASH} 0 8 EPILOOM_HEADERS_HASH)
 configure_file(build_info.hpp.in include/epiloom/build_info.hpp @ONLY)
 
+include(${PROJECT_SOURCE_DIR}/pages/template.cmake)
+
 add_library(epiloom_core SHARED
+  src/bench/baseline.cpp
   src/bench/bench.cpp
   src/bench/config.cpp
+  src/bench/contender.cpp
+  src/bench/held_stages.cpp
   src/bench/lone_stage.cpp
   src/bench/placed_run.cpp
+  src/bench/report_files.cpp
+  src/bench/trial.cpp
   src/bundle/adjuster.cpp
   src/bundle/gauge.cpp
   src/bundle/outliers.cpp
@@ -40,6 +47,14 @@ add_library(epiloom_core SHARED
   src/key.cpp
   src/model.cpp
   src/options.cpp
+  src/pages/bench_page.cpp
+  src/pages/coarse_mesh.cpp
+  src/pages/page.cpp
+  src/pages/previews.cpp
+  src/pages/report_page.cpp
+  src/pages/samples.cpp
+  src/pages/template.cpp
+  src/pages/trace.cpp
   src/pipeline.cpp
   src/pipeline_run.cpp
   src/radix_sort.cpp
@@ -52,6 +67,7 @@ add_library(epiloom_core SHARED
   src/stereo/matcher.cpp
   src/stereo/range_estimate.cpp
   src/stereo/tally.cpp
+  $<$<BOOL:${EPILOOM_WITH_CUDA}>:src/pages/gather.cu>
   $<$<BOOL:${EPILOOM_WITH_CUDA}>:src/stereo/kernels.cu>
   $<IF:$<BOOL:${EPILOOM_WITH_CUDA}>,src/gpu.cu,src/no_gpu.cpp>)
 add_library(epiloom::core ALIAS epiloom_core)
