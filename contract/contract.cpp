@@ -106,8 +106,10 @@ struct Rules {
 
     stop = false;
     const auto start = std::chrono::steady_clock::now();
-    if (run(*stage, Input::usual).bytes != expected) return "";  // That is another rule's fault.
-    const auto halfway = (std::chrono::steady_clock::now() - start) / 2;
+    for (int twice = 0; twice < 2; ++twice) {
+      if (run(*stage, Input::usual).bytes != expected) return "";  // That is another rule's fault.
+    }
+    const auto halfway = (std::chrono::steady_clock::now() - start) / 4;
     auto running = std::async(std::launch::async, [&] { return run_until(*stage, stop); });
     running.wait_for(halfway);
     stop = true;

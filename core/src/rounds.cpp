@@ -66,7 +66,9 @@ Rounds::Rounds(Pipeline pipeline, const Registry& registry, Device device, JobOp
       extend_(std::move(extend)),
       listener_(std::exchange(options_.observer, &listener_)) {
   for (const Pipeline::Step& step : pipeline_.steps) {
-    with_context(place_of(step), [&] { create_stage(step, registry); });
+    with_context(
+        place_of(step), [&] { create_stage(step, registry); },
+        registry.plugin_of(step.type.name).library);
   }
   plan_next();
   while (has_next() && is_all_reused(job_->status())) plan_next();
@@ -82,7 +84,8 @@ void Rounds::create_stage(const Pipeline::Step& step, const Registry& registry) 
   for (const OptionInfo& option : step.type.options) {
     if (option.affects_result) key.add_each(Json::to_cbor(step.options[option.name]));
   }
-  identities_[step.id] = {step.id, key, step.type.runs_on_cuda()};
+  identities_[step.id] = {step.id, key, step.type.runs_on_cuda(),
+                          registry.plugin_of(step.type.name).library};
 }
 
 bool Rounds::has_next() const {
@@ -103,9 +106,13 @@ void Rounds::plan_next() {
   job_.emplace(device_, options_);
   std::map<std::string, Ports> outputs;
   for (const Pipeline::Step& step : part.steps) {
-    outputs[step.id] = with_context(place_of(step), [&] {
-      return stage(step.id).plan(job_->add_stage(identities_[step.id]), inputs_of(step, outputs));
-    });
+    outputs[step.id] = with_context(
+        place_of(step),
+        [&] {
+          return stage(step.id).plan(job_->add_stage(identities_[step.id]),
+                                     inputs_of(step, outputs));
+        },
+        identities_[step.id].plugin);
   }
   if (extend_) extend_(*job_, part, outputs);
   forecast_ = job_->prepare();

@@ -1,10 +1,10 @@
 #include <fmt/format.h>
 
-#include "../../core/src/registration/transform_text.hpp"
 #include "epiloom/collections.hpp"
 #include "epiloom/registration.hpp"
 #include "epiloom/rgbd.hpp"
 #include "epiloom/stereo_collections.hpp"
+#include "epiloom/transform_text.hpp"
 #include "field_reader.hpp"
 #include "stages.hpp"
 #include "stereo_folder.hpp"

@@ -39,6 +39,15 @@ void check_goes_on_from_second(const NumbersRun& run) {
   CHECK(read_file(run.output / "n/1") == "10\n");
 }
 
+TEST_CASE("a stage that throws is named with its plugin, whatever it throws", "[interruption]") {
+  const NumbersRun run;
+  const auto [setting, cause] = GENERATE(std::pair("write.fail_at=1", "it broke"),
+                                         std::pair("write.fail_at=51", "not a std::exception"));
+  const Outcome outcome = run_program(run.command({"--set", setting}), with_test_plugins());
+  CHECK(outcome.status == 1);
+  CHECK_THAT(outcome.err, Has(R"(stage "write", 1: )") && Has(cause) && Has("numbers.so"));
+}
+
 TEST_CASE("a signal stops a run cleanly and the same command goes on", "[interruption]") {
   const NumbersRun run;
   Program program(run.command(kStallAtSecond), with_test_plugins());

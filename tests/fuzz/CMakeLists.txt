@@ -1,7 +1,6 @@
 file(GLOB parsers CONFIGURE_DEPENDS *parsers.cpp)
 add_library(epiloom_parsers OBJECT ${parsers})
-target_include_directories(epiloom_parsers PRIVATE
-  ${PROJECT_SOURCE_DIR}/plugins ${PROJECT_SOURCE_DIR}/core/src)
+target_include_directories(epiloom_parsers PRIVATE ${PROJECT_SOURCE_DIR}/plugins)
 target_link_libraries(epiloom_parsers PUBLIC epiloom_formats epiloom_calibrations)
 target_compile_options(epiloom_parsers PRIVATE -O0)
 

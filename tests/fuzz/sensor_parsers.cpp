@@ -1,8 +1,8 @@
+#include "epiloom/transform_text.hpp"
 #include "io/point_file.hpp"
 #include "io/tum_lists.hpp"
 #include "opencv/calibration.hpp"
 #include "parsers.hpp"
-#include "registration/transform_text.hpp"
 
 namespace epiloom::fuzz {
 namespace {

@@ -16,6 +16,9 @@ namespace epiloom {
 /// As stored in its file: an orientation tag does not turn it.
 using Photo = Image<Color>;
 
+/// 0 where a photo is to be ignored, and else 255.
+using ViewMask = Image<std::uint8_t>;
+
 struct Scene {
   static constexpr std::string_view kPortType = "scene";
 
@@ -25,6 +28,13 @@ struct Scene {
   std::vector<Pending<Photo>> photos;
   /// For each view, a file that shows the photo as it is, or an empty path.
   std::vector<fs::path> files;
+  /// For each view, of its photo's size, or false for one without; or empty.
+  std::vector<Pending<ViewMask>> masks;
+  std::optional<Box> bounds;  ///< Surfaces outside it are left out.
+
+  Pending<ViewMask> mask_of(int view) const {
+    return masks.empty() ? Pending<ViewMask>() : masks[view];
+  }
 };
 
 /// Every number is finite. The map covers its view, and may have another size than the photo.

@@ -23,9 +23,13 @@ class Cancelled : public std::runtime_error {
 std::string unknown_name(std::string_view kind, std::string_view name,
                          const std::vector<std::string>& known);
 
-/// Calls `work`, and puts `where` in front of the message of what it throws.
+/// Calls `work`, and puts `where` in front of the message of what it throws. The `plugin`
+/// that did the work, if given, is named for failures that are not the input's fault.
 template <class Work>
-decltype(auto) with_context(const std::string& where, Work&& work) {
+decltype(auto) with_context(const std::string& where, Work&& work, const std::string& plugin = "") {
+  const auto failure = [&](const char* cause) {
+    return std::runtime_error(where + ": " + cause + (plugin.empty() ? "" : "\n  in " + plugin));
+  };
   try {
     return work();
   } catch (const Cancelled&) {
@@ -33,7 +37,9 @@ decltype(auto) with_context(const std::string& where, Work&& work) {
   } catch (const InputError& error) {
     throw InputError(where + ": " + error.what());
   } catch (const std::exception& error) {
-    throw std::runtime_error(where + ": " + error.what());
+    throw failure(error.what());
+  } catch (...) {
+    throw failure("it threw something that is not a std::exception");
   }
 }
 

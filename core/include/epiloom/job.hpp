@@ -35,7 +35,7 @@ struct StageStatus {
   std::size_t peak_host_bytes = 0;
   std::size_t peak_device_bytes = 0;
   std::map<std::string, double> metrics;
-  std::vector<CostSample> convergence;  ///< Of the items that ran.
+  std::vector<CostSample> convergence;  ///< Also of reused items.
   std::vector<Span> spans;              ///< With `JobOptions::traces`.
 };
 
@@ -67,6 +67,8 @@ struct JobOptions {
   std::optional<std::size_t> memory_bytes;
   Observer* observer = nullptr;
   bool traces = false;  ///< Fill `StageStatus::spans`.
+  /// Work in place, as COLMAP's commands do: files may replace inputs, and those of others.
+  bool replaces_files = false;
   /// The stages of other jobs on the same output folder, whose checkpoints it leaves alone.
   std::vector<std::string> other_stages;
 };
@@ -75,6 +77,7 @@ struct StageIdentity {
   std::string id;
   Key key;  ///< Covers its type, version and options.
   bool runs_on_cuda = true;
+  std::string plugin;  ///< Its library's path, for messages.
 };
 
 /// The work items of any number of stages: plans them, then runs those that are not up to date.

@@ -35,6 +35,8 @@ struct View {
   std::vector<int> sources;      ///< Views to match it against, best first.
   std::vector<int> overlapping;  ///< Views that see the same surfaces at any angle, best first.
   DepthRange depth_range;
+  /// Where the input says how many sources to choose for it. With 0 it gets no depth map.
+  std::optional<int> source_count;
 
   Vec3d centre() const { return camera_from_world.inverse().translation; }
 };
@@ -82,6 +84,12 @@ struct Frame {
   std::uint32_t rig_id = 0;
   Rigid3d rig_from_world;
   std::vector<Recording> recordings;
+};
+
+/// Along the world's axes.
+struct Box {
+  Vec3d lowest;
+  Vec3d highest;
 };
 
 /// A sparse reconstruction. A view's position in `views` is its COLMAP image index.

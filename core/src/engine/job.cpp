@@ -128,8 +128,9 @@ void Job::State::refuse_overwriting() const {
     const auto refuse = [&](const char* cause) {
       throw InputError(fmt::format("cannot write {}: {}", path.string(), cause));
     };
-    if (inputs.contains(real)) refuse("it is an input of this run; choose another --output");
     if (!real.empty() && !seen.insert(real).second) refuse("two stages write it");
+    if (options.replaces_files) continue;
+    if (inputs.contains(real)) refuse("it is an input of this run; choose another --output");
     if (fs::exists(fs::symlink_status(path, ignored)) && !journal.owns(path)) {
       refuse(
           "it exists, and no run on this output folder wrote it; move it or choose another "

@@ -130,10 +130,12 @@ void Scheduler::work(int worker, std::vector<ItemSpan>* spans) {
       }
       if (!index) return;
       const Item& item = graph_.items[*index];
-      const std::string stage = "stage \"" + graph_.stages[item.stage].identity.id + '"';
+      const StageIdentity& identity = graph_.stages[item.stage].identity;
+      const std::string stage = "stage \"" + identity.id + '"';
       const Clock::time_point started = Clock::now();
-      with_context(item.work.name.empty() ? stage : stage + ", " + item.work.name,
-                   [&] { execute(*index, host_stream, device_stream); });
+      with_context(
+          item.work.name.empty() ? stage : stage + ", " + item.work.name,
+          [&] { execute(*index, host_stream, device_stream); }, identity.plugin);
       if (spans == nullptr) continue;
       spans->emplace_back(*index,
                           Span{item.work.phase, item.work.name, worker, started, Clock::now()});

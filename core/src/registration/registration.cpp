@@ -3,8 +3,8 @@
 #include <fmt/format.h>
 
 #include "../placement.hpp"
+#include "epiloom/transform_text.hpp"
 #include "fit_causes.hpp"
-#include "transform_text.hpp"
 
 namespace epiloom {
 namespace {

@@ -1,4 +1,4 @@
-#include "transform_text.hpp"
+#include "epiloom/transform_text.hpp"
 
 #include <fmt/format.h>
 

@@ -57,7 +57,8 @@ class WriteNumbers final : public Stage {
           Field{"stall_at", &Options::stall_at, 0, 100,
                 "Halfway through this file, create PATH.stalled and wait to be interrupted.",
                 Affects::plan_only},
-          Field{"fail_at", &Options::fail_at, 0, 100, "Halfway through this file, throw.",
+          Field{"fail_at", &Options::fail_at, 0, 100,
+                "Halfway through this file, throw; from 50 on, an int in the file 50 lower.",
                 Affects::plan_only}};
     }
   };
@@ -74,6 +75,7 @@ class WriteNumbers final : public Stage {
                          file.write(std::to_string(task.get(item).values()[0]));
                          if (i == options_.stall_at) stall(task.stream().device());
                          if (i == options_.fail_at) throw std::runtime_error("it broke");
+                         if (i + 50 == options_.fail_at) throw i;
                          file.write("\n");
                        });
     }
