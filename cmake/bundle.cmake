@@ -7,6 +7,7 @@ set(root ${BUILD}/bundle/epiloom)
 file(REMOVE_RECURSE ${root})
 file(COPY ${BUILD}/bin ${BUILD}/lib DESTINATION ${root} PATTERN cmake EXCLUDE)
 file(COPY ${SOURCE}/configs ${SOURCE}/templates DESTINATION ${root}/share/epiloom)
+file(COPY ${PROJ_DATABASE} DESTINATION ${root}/share/proj)  # PROJ looks beside its library.
 file(COPY ${SOURCE}/LICENSE ${SOURCE}/README.md ${SOURCE}/docs DESTINATION ${root})
 
 file(GLOB programs ${BUILD}/bin/*)

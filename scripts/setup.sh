@@ -24,7 +24,7 @@ install_build_packages() {
     libeigen3-dev libfmt-dev nlohmann-json3-dev libtbb-dev libxxhash-dev libcli11-dev \
     libjpeg-dev libpng-dev libtiff-dev libexif-dev libbz2-dev libceres-dev libhwy-dev \
     libmeshoptimizer-dev libtinygltf-dev \
-    liblzf-dev libjs-three libnanoflann-dev \
+    liblzf-dev libproj-dev libjs-three libnanoflann-dev \
     libopencv-core-dev libopencv-imgproc-dev libopencv-calib3d-dev catch2 librapidcheck-dev libvalijson-dev
 }
 

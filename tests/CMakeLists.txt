@@ -28,7 +28,8 @@ target_link_libraries(epiloom_tests PRIVATE
   epiloom_test_main epiloom_formats rapidcheck BZip2::BZip2 ZLIB::ZLIB PkgConfig::highway
   PkgConfig::lzf)
 add_subdirectory(fuzz)
-target_link_libraries(epiloom_tests PRIVATE epiloom_scenes epiloom_parsers epiloom_calibrations)
+target_link_libraries(epiloom_tests PRIVATE epiloom_scenes epiloom_parsers epiloom_calibrations
+  epiloom_survey_files)
 target_precompile_headers(epiloom_tests PRIVATE
   support/catch.hpp <Eigen/Geometry> <fmt/format.h> <nlohmann/json.hpp> <rapidcheck.h>)
 target_compile_definitions(epiloom_tests PRIVATE EPILOOM_SOURCE_DIR="${PROJECT_SOURCE_DIR}")

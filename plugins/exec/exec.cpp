@@ -38,7 +38,9 @@ class Exec final : public Stage {
  public:
   struct Options {
     std::vector<TextList> commands;
+    std::vector<TextList> fallback;
     TextList reads;
+    TextList ignores;
     fs::path writes;
     std::string if_missing;
 
@@ -46,7 +48,9 @@ class Exec final : public Stage {
       using O = Options;
       return std::tuple{
           Field{"commands", &O::commands, "Each a program and its arguments, run in turn."},
+          Field{"fallback", &O::fallback, "Commands to start over with if one of those fails."},
           Field{"reads", &O::reads, "The files and folders that the results depend on."},
+          Field{"ignores", &O::ignores, "Extensions of files in those folders that do not count."},
           Field{"writes", &O::writes, "The folder for the results. It is emptied first."},
           Field{"if_missing", &O::if_missing, "How to install a program that is not found.",
                 Affects::plan_only}};
@@ -57,10 +61,14 @@ class Exec final : public Stage {
 
   explicit Exec(Options options) : options_(std::move(options)), folder_(options_.writes) {
     if (options_.commands.empty()) throw InputError(R"(option "commands" is required)");
-    for (const TextList& command : options_.commands) files_to_run_.push_back(program_of(command));
+    for (const TextList& command : programs()) program_of(command);
   }
 
-  std::vector<TextList> programs() const override { return options_.commands; }
+  std::vector<TextList> programs() const override {
+    std::vector<TextList> all = options_.commands;
+    all.insert(all.end(), options_.fallback.begin(), options_.fallback.end());
+    return all;
+  }
 
   Ports plan(Planner& planner, const Ports&) const override {
     const Key key = key_of_inputs(planner);
@@ -87,13 +95,14 @@ class Exec final : public Stage {
 
   Key key_of_inputs(Planner& planner) const {
     Key key;
-    for (const TextList& command : options_.commands) key.add_each(command);
-    for (const fs::path& program : files_to_run_) key.add(planner.inspect(program));
+    for (const TextList& command : programs())
+      key.add_each(command).add(planner.inspect(program_of(command)));
     for (const std::string& path : options_.reads) {
       if (path.empty() || is_within(path, options_.writes)) {
         throw InputError(fmt::format(R"("reads" has "{}", which must lie outside "writes")", path));
       }
-      const std::vector<fs::path> files = files_below(path, options_.writes);
+      std::vector<fs::path> files = files_below(path, options_.writes);
+      std::erase_if(files, [&](const fs::path& file) { return file != path && is_ignored(file); });
       std::vector<Key> contents(files.size());
       planner.device().parallel_for(static_cast<int>(files.size()), [&](int i) {
         contents[i] = planner.inspect(files[i]).add(files[i].string());
@@ -103,24 +112,38 @@ class Exec final : public Stage {
     return key;
   }
 
-  void run(Task& task, const Key& key, const std::string& token) const {
+  bool is_ignored(const fs::path& file) const {
+    return std::ranges::any_of(options_.ignores, [&](const std::string& extension) {
+      return strcasecmp(file.extension().c_str(), extension.c_str()) == 0;
+    });
+  }
+
+  void run_in_turn(Task& task, const std::vector<TextList>& commands) const {
     folder_.begin();
     const fs::path log = options_.writes / "exec.log";
     std::size_t peak_bytes = 0;
-    for (std::size_t i = 0; i < files_to_run_.size(); ++i) {
-      const TextList& command = options_.commands[i];
+    for (const TextList& command : commands) {
       task.note(fmt::format("running {}{}; it prints to {}", command[0],
                             command.size() > 1 ? ' ' + command[1] : "", log.string()));
-      peak_bytes =
-          std::max(peak_bytes, run_program(files_to_run_[i], command, log, task.stream().device()));
+      peak_bytes = std::max(peak_bytes,
+                            run_program(program_of(command), command, log, task.stream().device()));
     }
     task.count("peak_program_bytes", double(peak_bytes));
+  }
+
+  void run(Task& task, const Key& key, const std::string& token) const {
+    try {
+      run_in_turn(task, options_.commands);
+    } catch (const ProgramFailed&) {
+      if (options_.fallback.empty()) throw;
+      task.note("that failed; starting over with the fallback");
+      run_in_turn(task, options_.fallback);
+    }
     folder_.finish(key, token);
   }
 
   Options options_;
   OwnedFolder folder_;
-  std::vector<fs::path> files_to_run_;  ///< For each command.
 };
 
 }  // namespace

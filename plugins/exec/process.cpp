@@ -114,9 +114,9 @@ std::size_t run_program(const fs::path& program, std::vector<std::string> argume
   }
   const bool exited = ending->si_code == CLD_EXITED;
   if (exited && ending->si_status == 0) return peak_bytes;
-  throw std::runtime_error(fmt::format("{} {} {}; {} ends with:{}", program.string(),
-                                       exited ? "exited with status" : "was ended by signal",
-                                       ending->si_status, log.string(), last_lines(log)));
+  throw ProgramFailed(fmt::format("{} {} {}; {} ends with:{}", program.string(),
+                                  exited ? "exited with status" : "was ended by signal",
+                                  ending->si_status, log.string(), last_lines(log)));
 }
 
 }  // namespace epiloom::exec

@@ -96,6 +96,17 @@ TEST_CASE("a program that fails stops the run with its last words", "[exec]") {
   }
 }
 
+TEST_CASE("the fallback starts in an empty folder, and ignored files change nothing", "[exec]") {
+  const ExecRun run({kCopy.front(), {"false"}});
+  const Arguments more{"--set", R"(tool.fallback=[["printf", "again"]])", "--set",
+                       "tool.ignores=.md"};
+  run_pipeline(run.pipeline, run.input, run.output, more);
+  CHECK(read_file(run.made / "exec.log") == "again");
+  CHECK_FALSE(fs::exists(run.made / "b.txt"));
+  write_file(run.input / "notes.MD", "");
+  CHECK(items_run(run_pipeline(run.pipeline, run.input, run.output, more), "tool") == 0);
+}
+
 TEST_CASE("a program does not outlive its run", "[exec]") {
   const ExecRun run(
       {{"sh", "-c", R"(echo $$ >"$0~" && mv "$0~" "$0" && exec sleep 600)", "${output}/made/pid"}});

@@ -1,4 +1,5 @@
 #include "epiloom/transform_text.hpp"
+#include "geo/survey_files.hpp"
 #include "io/point_file.hpp"
 #include "io/tum_lists.hpp"
 #include "opencv/calibration.hpp"
@@ -69,9 +70,21 @@ Parser transform() {
           [](std::string_view input) { parse_transform(input, Vec3d::Ones()); }};
 }
 
-const bool kSensorParsers =
-    add_parser("ply", ply) && add_parser("pcd", pcd) && add_parser("tum_list", tum_list) &&
-    add_parser("calibration", calibration) && add_parser("transform", transform);
+/// Both formats have the same fields.
+Parser survey() {
+  return {{"EPSG:4326\n# c\na b.jpg\t8.1\t47.2\t400\t0\t0\t0\t0.1\t0.2\r\nb.jpg 8.2 47.3\n",
+           "WGS84 UTM 32N\n4e5 5e6 NaN 10.5 20 a.jpg one\n4e5\t5e6\t0\t1\t2\tb c.jpg\n"},
+          [](std::string_view input) {
+            const fs::path path = unpack_files(input, {"list.txt"}) / "list.txt";
+            input.starts_with('E') ? geo::read_photo_positions(path)
+                                   : geo::read_control_points(path);
+          }};
+}
+
+const bool kSensorParsers = add_parser("survey", survey) && add_parser("ply", ply) &&
+                            add_parser("pcd", pcd) && add_parser("tum_list", tum_list) &&
+                            add_parser("calibration", calibration) &&
+                            add_parser("transform", transform);
 
 }  // namespace
 }  // namespace epiloom::fuzz
