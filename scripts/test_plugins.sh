@@ -35,6 +35,11 @@ epiloom bench my_stereo/bench.json --output timings --set pairs.width=240 --set 
 # An alternative that fails has no times.
 [[ $(grep -c '"seconds_by_repeat"' timings/bench.json) == 2 ]]
 
+for project in my_registration my_tracker my_linear_system; do
+  epiloom bench "$project/bench.json" --output "$project/timings" --warmups 0 --repeats 1
+  if grep '"error"' "$project/timings/bench.json"; then exit 1; fi
+done
+
 epiloom demo --output scene --set scene.views=4 --set scene.width=160 --set scene.height=120
 for project in my_mvs my_fusion my_stage my_bundle; do
   epiloom run "$project/pipeline.json" --input scene --output "$project/result"
