@@ -32,22 +32,40 @@ std::span<const CameraModelInfo> camera_models() {
 }
 
 std::optional<Vec3d> unproject(const Lens<double>& lens, const Vec2d& pixel) {
-  constexpr double kStep = 1e-6;
-  const Vec2d shown = lens.pinhole.ray(pixel).head<2>();
-  Vec2d point = shown;
-  for (int iteration = 0; iteration < 50; ++iteration) {  // Newton's method.
-    const Vec2d distorted = lens.distort(point);
-    Eigen::Matrix2d jacobian;
+  const Pinhole<double> pinhole = lens.pinhole();
+  const Vec2d target = pinhole.ray(pixel).head<2>();
+  if (lens.model == CameraModel::equirectangular) {  // At its poles there is no slope to follow.
+    return Vec3d(std::cos(target.y()) * std::sin(target.x()), std::sin(target.y()),
+                 std::cos(target.y()) * std::cos(target.x()));
+  }
+  // Newton's method on the stereographic plane, which holds every direction but straight back.
+  const auto direction = [](const Vec2d& spot) {
+    return Vec3d(spot.x(), spot.y(), 1 - spot.squaredNorm() / 4);
+  };
+  const Vec2d per_px(1 / pinhole.fx_px, 1 / pinhole.fy_px);
+  const auto miss_at = [&](const Vec2d& spot) -> Vec2d {
+    return (lens.project(direction(spot)) - pixel).cwiseProduct(per_px);
+  };
+  constexpr double kNudge = 1e-7;
+  const double tolerance = 1e-12 * (1 + target.squaredNorm());
+  Vec2d best = Vec2d::Zero();
+  double least_miss = INFINITY;
+  Vec2d step = 2 * target / (1 + std::sqrt(1 + target.squaredNorm()));  // To the pinhole's ray.
+  for (int iteration = 0; iteration < 60; ++iteration) {
+    const Vec2d spot = best + step;
+    const Vec2d miss = miss_at(spot);
+    Eigen::Matrix2d slope;
     for (int axis = 0; axis < 2; ++axis) {
-      jacobian.col(axis) = (lens.distort(point + kStep * Vec2d::Unit(axis)) - distorted) / kStep;
+      slope.col(axis) = (miss_at(spot + kNudge * Vec2d::Unit(axis)) - miss) * (1 / kNudge);
     }
-    if (!(jacobian.determinant() > 0 && jacobian.trace() > 0)) {
-      point *= 0.8;  // Past the fold: go back towards the centre.
-    } else if ((distorted - shown).norm() < 1e-12) {
-      return point.homogeneous();
-    } else {
-      point -= jacobian.inverse() * (distorted - shown);
+    if (!(slope.determinant() > 0 && slope.trace() > 0 && miss.norm() < least_miss)) {
+      step /= 2;  // Past the fold, or too far.
+      continue;
     }
+    best = spot;
+    least_miss = miss.norm();
+    step = -slope.inverse() * miss;
+    if (least_miss < tolerance) return direction(best + step).normalized();
   }
   return std::nullopt;
 }
@@ -60,18 +78,7 @@ Camera Camera::from(std::uint32_t id, const Pinhole<double>& pinhole, int width,
           {pinhole.fx_px, pinhole.fy_px, pinhole.cx_px, pinhole.cy_px}};
 }
 
-Lens<double> Camera::lens() const {
-  if (model > CameraModel::opencv && model != CameraModel::full_opencv) {
-    throw InputError(fmt::format(
-        "camera {} is {}, which cannot be undistorted here; run `colmap image_undistorter` first",
-        id, info(model).name));
-  }
-  const int focals = focal_count(model);
-  Lens<double> lens{
-      {parameters[0], parameters[focals - 1], parameters[focals], parameters[focals + 1]}};
-  std::copy_n(&parameters[focals + 2], lens.distortion.size(), lens.distortion.begin());
-  return lens;
-}
+Lens<double> Camera::lens() const { return {model, parameters}; }
 
 Pinhole<double> Camera::pinhole(int map_width, int map_height) const {
   const Lens<double> whole = lens();
@@ -79,7 +86,7 @@ Pinhole<double> Camera::pinhole(int map_width, int map_height) const {
     throw InputError(fmt::format("camera {} is {} with distortion; put an `undistort` stage first",
                                  id, info(model).name));
   }
-  return whole.pinhole.scaled(double(map_width) / width, double(map_height) / height);
+  return whole.pinhole().scaled(double(map_width) / width, double(map_height) / height);
 }
 
 }  // namespace epiloom

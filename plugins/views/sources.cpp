@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <map>
 
+#include "probes.hpp"
+
 namespace epiloom::views {
 namespace {
 
@@ -20,12 +22,6 @@ struct Candidate {
   std::vector<Shared> shared;
   std::vector<double> angles_rad;
 };
-
-double percentile(std::vector<double>& values, double fraction) {
-  const auto nth = values.begin() + std::lround(fraction * double(values.size() - 1));
-  std::ranges::nth_element(values, nth);
-  return *nth;
-}
 
 /// Narrow angles fix depth poorly; wide angles and other scales change how a patch looks.
 double worth_of(double angle_rad, double scale_ratio) {
@@ -57,8 +53,8 @@ std::vector<int> pick_sources(std::vector<Candidate> candidates, std::size_t poi
 
 class SourceChooser {
  public:
-  SourceChooser(const Model& model, const SourceRules& rules)
-      : rules_(rules), points_by_view_(model.views.size()) {
+  SourceChooser(const Model& model, const std::vector<Origin>& origins, const SourceRules& rules)
+      : origins_(origins), rules_(rules), points_by_view_(model.views.size()) {
     for (int view = 0; view < model.view_count(); ++view) {
       centres_.push_back(model.views[view].centre());
       focals_px_.push_back(model.camera_of(view).parameters[0]);
@@ -68,7 +64,8 @@ class SourceChooser {
     }
   }
 
-  void choose(int index, View& view) const {
+  /// False, with the view as it was, if it shares no sparse point with another.
+  bool choose_by_tracks(int index, View& view) const {
     std::vector<double> depths;
     std::vector<const SparsePoint*> points;
     const std::size_t stride = 1 + points_by_view_[index].size() / kMaxPointsPerView;
@@ -78,19 +75,38 @@ class SourceChooser {
       if (depths.size() % stride == 0) points.push_back(point);
       depths.push_back(depth);
     }
-    if (depths.empty()) return;
-    view.depth_range = {0.75 * percentile(depths, 0.01), 1.25 * percentile(depths, 0.99)};
-
     std::vector<Candidate> candidates = candidates_for(index, points);
-    view.overlapping.clear();
-    for (const Candidate& candidate : candidates) view.overlapping.push_back(candidate.view);
-    std::erase_if(candidates, [&](Candidate& candidate) {
-      return percentile(candidate.angles_rad, 0.75) < std::max(rules_.min_angle_rad, 1e-9);
-    });
-    view.sources = pick_sources(std::move(candidates), points.size(), rules_.count);
+    if (candidates.empty()) return false;
+    view.depth_range = rules_.range_for(view, range_around(depths));
+    choose(index, view, std::move(candidates), points.size());
+    return true;
+  }
+
+  void choose_by_probes(int index, View& view, const Probes& probes) const {
+    std::vector<const SparsePoint*> points;
+    points.reserve(probes.points.size());
+    for (const SparsePoint& point : probes.points) points.push_back(&point);
+    view.depth_range = probes.depth_range;
+    choose(index, view, candidates_for(index, points), points.size());
   }
 
  private:
+  void choose(int index, View& view, std::vector<Candidate> candidates,
+              std::size_t point_count) const {
+    view.overlapping.clear();
+    for (const Candidate& candidate : candidates) view.overlapping.push_back(candidate.view);
+    if (origins_[index].sources_were_split) {
+      std::erase_if(view.sources,
+                    [&](int source) { return std::ranges::count(view.overlapping, source) == 0; });
+    } else if (view.sources.empty()) {
+      std::erase_if(candidates, [&](Candidate& candidate) {
+        return percentile(candidate.angles_rad, 0.75) < std::max(rules_.min_angle_rad, 1e-9);
+      });
+      view.sources = pick_sources(std::move(candidates), point_count,
+                                  view.source_count.value_or(rules_.count));
+    }
+  }
+
   /// Those that share most points first.
   std::vector<Candidate> candidates_for(int view,
                                         const std::vector<const SparsePoint*>& points) const {
@@ -98,7 +114,7 @@ class SourceChooser {
     for (int i = 0; i < std::ssize(points); ++i) {
       const Vec3d ray = points[i]->position - centres_[view];
       for (const auto& [other, keypoint] : points[i]->track) {
-        if (other == view) continue;
+        if (origins_[other].photo == origins_[view].photo) continue;
         const Vec3d other_ray = points[i]->position - centres_[other];
         const double angle_rad = angle_between_rad(ray, other_ray);
         const double scale_ratio =
@@ -118,6 +134,7 @@ class SourceChooser {
     return candidates;
   }
 
+  const std::vector<Origin>& origins_;
   SourceRules rules_;
   std::vector<std::vector<const SparsePoint*>> points_by_view_;
   std::vector<Vec3d> centres_;
@@ -126,10 +143,31 @@ class SourceChooser {
 
 }  // namespace
 
-void choose_sources(const Device& device, const SourceRules& rules, Model& model) {
-  const SourceChooser chooser(model, rules);
-  device.parallel_for(model.view_count(),
-                      [&](int view) { chooser.choose(view, model.views[view]); });
+DepthRange SourceRules::range_for(const View& view, DepthRange found) const {
+  if (view.depth_range.far > 0) found = view.depth_range;
+  DepthRange range{depth_min.value_or(found.near), depth_max.value_or(found.far)};
+  if (range.near >= range.far && depth_min) range.far = 2 * range.near;
+  if (range.near >= range.far || range.near <= 0) range.near = range.far / 2;
+  return range;
+}
+
+std::vector<Evidence> choose_sources(const Device& device, const SourceRules& rules,
+                                     const std::vector<Origin>& origins, Model& model) {
+  const SourceChooser chooser(model, origins, rules);
+  std::vector<Evidence> evidence(model.views.size(), Evidence::poses);
+  device.parallel_for(model.view_count(), [&](int view) {
+    if (chooser.choose_by_tracks(view, model.views[view])) evidence[view] = Evidence::tracks;
+  });
+  if (std::ranges::count(evidence, Evidence::poses) == 0) return evidence;
+
+  const Prober prober(model, rules, evidence);
+  device.parallel_for(model.view_count(), [&](int view) {
+    if (evidence[view] == Evidence::tracks) return;
+    const Probes probes = prober.probe(view);
+    evidence[view] = probes.evidence;
+    chooser.choose_by_probes(view, model.views[view], probes);
+  });
+  return evidence;
 }
 
 }  // namespace epiloom::views

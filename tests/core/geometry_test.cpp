@@ -59,18 +59,19 @@ TEST_CASE("each lens model projects by COLMAP's formula", "[geometry]") {
 
 TEST_CASE("unprojecting undoes a lens", "[geometry][property]") {
   check_property([] {
-    const Lens<double> lens{{900, 950, 500, 400},
-                            {any_real(-0.25, 0.25), any_real(-0.05, 0.05), any_real(-0.005, 0.005),
-                             any_real(-0.005, 0.005)}};
+    const Lens<double> lens{CameraModel::opencv,
+                            {900, 950, 500, 400, any_real(-0.25, 0.25), any_real(-0.05, 0.05),
+                             any_real(-0.005, 0.005), any_real(-0.005, 0.005)}};
     const Vec3d point{any_real(-0.55, 0.55), any_real(-0.45, 0.45), 1};
     const std::optional<Vec3d> found = unproject(lens, lens.project(point));
     RC_ASSERT(found.has_value());
-    RC_ASSERT((*found - point).norm() < 1e-10);  // Newton's method stops at 1e-12.
+    RC_ASSERT((*found - point.normalized()).norm() < 1e-10);  // Newton's method stops at 1e-12.
   });
 }
 
 TEST_CASE("a pixel past the fold of a lens has no ray", "[geometry]") {
-  const Lens<double> lens{{100, 100, 0, 0}, {-1}};  // r (1 - r²) peaks at 0.385.
+  const Lens<double> lens{CameraModel::simple_radial,
+                          {100, 0, 0, -1}};  // r (1 - r²) peaks at 0.385.
   CHECK(unproject(lens, {38, 0}).has_value());
   CHECK_FALSE(unproject(lens, {39, 0}).has_value());
 }
@@ -80,8 +81,8 @@ TEST_CASE("a camera scales to its map and never drops its distortion", "[geometr
   CHECK(camera.pinhole(100, 25).matrix() == Mat3d{{75, 0, 45}, {0, 37.5, 13.75}, {0, 0, 1}});
   camera.parameters[3] = 1e-4;
   CHECK_THAT(REFUSAL(camera.pinhole()), Has("camera 7 is SIMPLE_RADIAL with distortion"));
-  camera.model = CameraModel::opencv_fisheye;
-  CHECK_THAT(REFUSAL(camera.lens()), Has("camera 7 is OPENCV_FISHEYE"));
+  camera = {7, CameraModel::simple_fisheye, 200, 100, {150, 90, 55}};
+  CHECK_THAT(REFUSAL(camera.pinhole()), Has("camera 7 is SIMPLE_FISHEYE with distortion"));
 }
 
 TEST_CASE("sizes past the limits are refused", "[geometry]") {

@@ -195,16 +195,6 @@ TEST_CASE("a workspace that cannot be reconstructed is refused before any work",
     fs::resize_file(plane.input / "sparse/images.bin", 200);
     cause = "images.bin, record 1 of 2: the file is cut off";
   }
-  SECTION("a fisheye camera") {
-    model.cameras[0].model = CameraModel::simple_radial_fisheye;
-    plane.write();
-    cause = "camera 1 is SIMPLE_RADIAL_FISHEYE";
-  }
-  SECTION("no sparse points") {
-    model.points.clear();
-    plane.write();
-    cause = "no sparse points";
-  }
   SECTION("no images") {
     write_model(plane.input / "sparse", {model.cameras});
     cause = "the model has no images";

@@ -74,7 +74,7 @@ TEST_CASE("rectified rows and depths agree with the raw cameras", "[stereo][cali
             Rotation(
                 Eigen::AngleAxisd(any_real(0, 0.1), (any_vector(1) + Vec3d(0, 2, 0)).normalized())),
             Vec3d(-any_real(0.1, 2), 0, 0) + any_vector(0.01)};
-        for (Lens<double>& lens : raw.lenses) lens.distortion[0] = any_real(-0.2, 0.2);
+        for (Lens<double>& lens : raw.lenses) lens.parameters[4] = any_real(-0.2, 0.2);
         const Calibrated calibrated = calibrate(files_of(raw, any_int(0, 1) == 1), raw.shape);
         const int x = any_int(60, 239);
         const int y = any_int(0, 159);
@@ -89,14 +89,14 @@ TEST_CASE("rectified rows and depths agree with the raw cameras", "[stereo][cali
 
 TEST_CASE("four coefficients need the lens to be named", "[stereo][calibration]") {
   RawRig raw;
-  for (Lens<double>& lens : raw.lenses) lens.distortion = {};
+  for (Lens<double>& lens : raw.lenses) std::fill_n(&lens.parameters[4], 4, 0);
   const Names files = files_of(raw, false, 4);
   CHECK_THAT(REFUSAL(calibrate(files, kSmall)), Has("set the option lens"));
   for (const bool fisheye : {false, true}) {
     const Calibrated calibrated =
         calibrate(files, kSmall, {{"lens", fisheye ? "fisheye" : "pinhole"}});
     const auto ray_of = [&](int side, const Vec2d& pixel) {
-      Vec3d ray = raw.lenses[side].pinhole.ray(pixel);
+      Vec3d ray = raw.lenses[side].pinhole().ray(pixel);
       const double radius = ray.head<2>().norm();  // A fisheye's is the angle.
       if (fisheye) ray.z() = radius / std::tan(radius);
       return ray;

@@ -1,7 +1,7 @@
 #include "support/backends.hpp"
 #include "support/checks.hpp"
 #include "support/images.hpp"
-#include "support/stages.hpp"
+#include "support/plane_run.hpp"
 
 namespace epiloom::test {
 namespace {
@@ -128,14 +128,116 @@ TEST_CASE("the depth range surrounds the sparse points unless it is given", "[vi
 }
 
 TEST_CASE("a view without sources is reported with the reason", "[views]") {
-  SceneData scene = row_of_views({0, 0.01, 5});
+  SceneData scene = row_of_views({0, 0.01, 50});
   for (SparsePoint& point : scene.model.points) point.track.pop_back();
   StageRunner runner(cpu_device());
   runner.add("undistort", Json::object(), {{"scene", runner.hold(scene)}});
   const JobStatus status = runner.job().status();
   CHECK(status.stages.back().metrics.at("views_without_sources") == 3);
   CHECK_THAT(status.warnings.at(0), Has("no other view reaches min_triangulation_angle"));
-  CHECK_THAT(status.warnings.at(2), Has("it shares no sparse point"));
+  CHECK_THAT(status.warnings.at(2), Has("no view from another place overlaps it"));
+}
+
+TEST_CASE("what a reader presets is kept", "[views]") {
+  SceneData scene = row_of_views({0, 1, 2, 3});
+  if (GENERATE(false, true)) scene.model.points.clear();
+  std::vector<View>& given = scene.model.views;
+  given[0].sources = {3, 1};
+  given[0].depth_range = {5, 60};
+  given[1].source_count = 1;
+  given[2].source_count = 0;
+  StageRunner runner(cpu_device());
+  const Ports outputs = runner.add("undistort", Json::object(), {{"scene", runner.hold(scene)}});
+  const std::vector<View>& views = port<Scene>(outputs, "scene").model->views;
+  CHECK(views[0].sources == std::vector{3, 1});
+  CHECK(views[0].overlapping.size() == 3);
+  CHECK(std::pair(views[0].depth_range.near, views[0].depth_range.far) == std::pair(5.0, 60.0));
+  CHECK(views[1].sources.size() == 1);
+  CHECK(views[2].sources.empty());
+  CHECK(views[3].sources.size() == 3);
+  CHECK(runner.job().status().warnings.empty());
+  const DepthRange range =
+      undistort(cpu_device(), scene, {{"depth_max", 9}}).model.views[0].depth_range;
+  CHECK(std::pair(range.near, range.far) == std::pair(5.0, 9.0));
+}
+
+TEST_CASE("a view without tracks gets sources from the others' points", "[views]") {
+  // The last has the points in frame, or only overlaps the others at the points' depth.
+  SceneData scene = row_of_views({0, 1, GENERATE(2.0, 5.0)});
+  for (SparsePoint& point : scene.model.points) point.track.pop_back();
+  const View view = undistort(cpu_device(), scene).model.views[2];
+  CHECK_THAT(view.sources, Catch::Matchers::UnorderedEquals(std::vector{0, 1}));
+  CHECK(std::pair(view.depth_range.near, view.depth_range.far) == std::pair(7.5, 12.5));
+}
+
+TEST_CASE("points without tracks are used by projection", "[views]") {
+  SceneData scene = row_of_views({0, 0.01, 0.5, 2, 20});
+  for (SparsePoint& point : scene.model.points) {
+    point.position.y() *= 4;
+    point.track.clear();
+  }
+  const View view = undistort(cpu_device(), scene).model.views[0];
+  CHECK(view.sources == std::vector{3, 2});
+  CHECK(std::pair(view.depth_range.near, view.depth_range.far) == std::pair(7.5, 12.5));
+}
+
+TEST_CASE("poses alone give sources that see the surface, in any unit", "[views]") {
+  constexpr int kViews = 100;
+  const auto round = [](int i) {
+    return Vec3d(std::sin(radians(3.6 * i)), 0, std::cos(radians(3.6 * i)));
+  };
+  const auto ahead = [](int) { return Vec3d(0, 0, 1); };
+  struct Motion {
+    const char* name;
+    std::function<Vec3d(int)> centre, axis;
+    double depth;
+  };
+  const std::vector<Motion> motions{
+      {"inward", [&](int i) -> Vec3d { return -5 * round(i); }, round, 4},
+      {"outward", round, round, 3},
+      {"forward", [](int i) { return Vec3d(0, 0, 0.5 * i); }, ahead, 10},
+      {"aerial", [](int i) { return Vec3d(20 * (i % 10), 3 * (i - i % 10), 0); }, ahead, 100},
+      {"video", [](int i) { return Vec3d(0.01 * i, 0, 0); }, ahead, 1.5}};
+  for (const Motion& motion : motions) {
+    const auto choose = [&](double unit) {
+      SceneData scene = row_of_views(std::vector<double>(kViews));
+      scene.model.points.clear();
+      for (int i = 0; i < kViews; ++i) {
+        const Vec3d axis = motion.axis(i);
+        const Rotation aim(Eigen::AngleAxisd(std::atan2(axis.x(), axis.z()), Vec3d::UnitY()));
+        scene.model.views[i].name = std::to_string(i);
+        scene.model.views[i].camera_from_world = Rigid3d{aim, unit * motion.centre(i)}.inverse();
+      }
+      return undistort(cpu_device(), scene).model;
+    };
+    INFO(motion.name);
+    const Model model = choose(1);
+    const View& view = model.views[44];
+    CHECK(view.depth_range.near < motion.depth);
+    CHECK(view.depth_range.far > motion.depth);
+    const Vec3d point = view.camera_from_world.inverse() * (motion.depth * Vec3d(0.2, 0.2, 1));
+    CHECK(std::ranges::count_if(view.sources, [&](int index) {
+            const View& source = model.views[index];
+            const Vec3d seen = source.camera_from_world * point;
+            const double angle_rad =
+                angle_between_rad(point - view.centre(), point - source.centre());
+            return seen.head<2>().cwiseAbs().maxCoeff() < 0.4 * seen.z() &&
+                   angle_rad > radians(2) && angle_rad < radians(40);
+          }) >= 3);
+    const View scaled = choose(1024).views[44];  // A power of two rounds nothing.
+    CHECK(scaled.sources == view.sources);
+    CHECK(scaled.depth_range.far == 1024 * view.depth_range.far);
+  }
+}
+
+TEST_CASE("poses without points give a cloud", "[views]") {
+  PlaneRun plane;
+  plane.scene.model.points.clear();
+  for (View& view : plane.scene.model.views) view.keypoints.clear();
+  plane.write();
+  CHECK_THAT(plane.run("dense").dump(), Has("the camera geometry"));
+  CHECK(plane.cloud().points.size() > 101 * 75 / 2);
+  CHECK(fraction_on_plane(plane.cloud(), kNearPlane) > 0.95);
 }
 
 }  // namespace

@@ -53,9 +53,9 @@ Image<float> read_pfm(const fs::path& path) {
 std::array<std::string, 2> RawRig::files(bool xml, int coefficients) const {
   std::string intrinsics;
   for (const int side : {0, 1}) {
-    Mat3d matrix = lenses[side].pinhole.matrix();
+    Mat3d matrix = lenses[side].pinhole().matrix();
     matrix.col(2).head<2>().array() -= 0.5;  // OpenCV's pixel centres are whole numbers.
-    const Eigen::Map<const Eigen::RowVectorXd> k(lenses[side].distortion.data(), coefficients);
+    const Eigen::Map<const Eigen::RowVectorXd> k(&lenses[side].parameters[4], coefficients);
     intrinsics += stored_matrix(fmt::format("M{}", side + 1), matrix, xml) +
                   stored_matrix(fmt::format("D{}", side + 1), k, xml);
   }
@@ -74,11 +74,10 @@ StereoPair RawRig::view_sphere(double radius) const {
     const Vec3d& centre = left_from_camera.translation;
     for (int y = 0; y < shape.height; ++y) {
       for (int x = 0; x < shape.width; ++x) {
-        const Vec3d ray =
-            left_from_camera.rotation * unproject(lens, {x + 0.5, y + 0.5}).value().normalized();
+        const Vec3d ray = left_from_camera.rotation * unproject(lens, {x + 0.5, y + 0.5}).value();
         const double along = centre.dot(ray);
         const double reach = std::sqrt(square(along) - centre.squaredNorm() + square(radius));
-        const Vec2d spot = lenses[0].pinhole.project(centre + (reach - along) * ray);
+        const Vec2d spot = lenses[0].pinhole().project(centre + (reach - along) * ray);
         image.writable()(x, y) = static_cast<std::uint8_t>(texture_at(1, spot.x(), spot.y()));
       }
     }

@@ -15,7 +15,8 @@ Image<float> read_pfm(const fs::path& path);
 struct RawRig {
   Shape shape{240, 160};
   std::array<Lens<double>, 2> lenses{
-      {{{250, 252, 118, 83}, {-0.15, 0.03, 0.001, -0.002}}, {{256, 255, 124, 77}, {-0.1, 0.01}}}};
+      {{CameraModel::opencv, {250, 252, 118, 83, -0.15, 0.03, 0.001, -0.002}},
+       {CameraModel::opencv, {256, 255, 124, 77, -0.1, 0.01}}}};
   Rigid3d right_from_left{Rotation(Eigen::AngleAxisd(0.03, Vec3d(1, 2, -2) / 3)),
                           {-0.12, 0.004, -0.002}};
 

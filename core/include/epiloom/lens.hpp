@@ -7,31 +7,38 @@
 
 namespace epiloom {
 
-/// The lenses that can be undistorted: FULL_OPENCV, and the models that are special cases of it.
+/// A camera of any model, as a value for kernels.
 template <class T>
 struct Lens {
-  Pinhole<T> pinhole;
-  std::array<T, 8> distortion;  ///< k1 k2 p1 p2 k3 k4 k5 k6
+  CameraModel model;
+  std::array<T, 16> parameters;  ///< As in `Camera`.
 
-  /// From a point on the plane z = 1 to where the lens shows it on that plane.
-  EPILOOM_HD Vec2<T> distort(const Vec2<T>& point) const {
-    return detail::through_lens<T>(CameraModel::full_opencv, distortion.data(),
-                                   {point.x(), point.y(), T(1)});
-  }
   EPILOOM_HD Vec2<T> project(const Vec3<T>& point) const {
-    const Vec2<T> shown = distort({point.x() / point.z(), point.y() / point.z()});
-    return pinhole.project({shown.x(), shown.y(), T(1)});
+    return epiloom::project<T>(model, parameters.data(), point);
   }
-  bool distorts() const { return distortion != std::array<T, 8>{}; }
+  /// The focal lengths and the principal point; for a panorama, those of its middle.
+  Pinhole<T> pinhole() const {
+    const auto& p = parameters;
+    const int focals = focal_count(model);
+    if (focals == 0) return {p[0] / T(radians(360)), p[1] / T(radians(180)), p[0] / 2, p[1] / 2};
+    return {p[0], p[focals - 1], p[focals], p[focals + 1]};
+  }
+  bool distorts() const {
+    const Vec3<T> aside(1, 0, 1);  // Fisheyes and panoramas bend it without any coefficient.
+    return std::any_of(parameters.begin() + focal_count(model) + 2, parameters.end(),
+                       [](T coefficient) { return coefficient != 0; }) ||
+           project(aside) != pinhole().project(aside);
+  }
   template <class U>
   Lens<U> cast() const {
-    Lens<U> lens{pinhole.template cast<U>()};
-    std::copy(distortion.begin(), distortion.end(), lens.distortion.begin());
+    Lens<U> lens{model};
+    std::copy(parameters.begin(), parameters.end(), lens.parameters.begin());
     return lens;
   }
 };
 
-/// The point at z = 1 that `lens` shows at `pixel`; none where a strong distortion folds back.
+/// The unit direction that `lens` shows at `pixel`, which may point behind it; none where a strong
+/// distortion folds back.
 std::optional<Vec3d> unproject(const Lens<double>& lens, const Vec2d& pixel);
 
 }  // namespace epiloom
