@@ -126,9 +126,16 @@ Camera single_face(const Camera& camera, const Region& region, const Framing& fr
   return sized_camera(pinhole, scaled);
 }
 
+/// A face before it is shrunk.
+struct Outline {
+  Camera camera;
+  Rotation face_from_photo = Rotation::Identity();
+  std::string_view name;
+};
+
 /// The faces of a cube, a little wider, each cropped to what the photo shows in it. One that shows
 /// nothing but what its neighbours do is left out.
-std::vector<Face> cube_faces(const Sight& sight, double focal_px) {
+std::vector<Outline> cube_faces(const Sight& sight, double focal_px) {
   const auto turned = [](double degrees, const Vec3d& axis) {
     return Rotation(Eigen::AngleAxisd(radians(degrees), axis));
   };
@@ -144,7 +151,7 @@ std::vector<Face> cube_faces(const Sight& sight, double focal_px) {
   const Eigen::AlignedBox2d whole(Vec2d::Constant(-half), Vec2d::Constant(half));
   const Vec2d cell = Vec2d::Constant(half / kCells);
 
-  std::vector<Face> faces;
+  std::vector<Outline> faces;
   for (const auto& [name, face_from_photo] : sides) {
     const Mat3f photo_from_face = face_from_photo.conjugate().toRotationMatrix().cast<float>();
     Eigen::AlignedBox2d shown;
@@ -200,18 +207,20 @@ std::vector<Face> faces_of(const Camera& camera, const Framing& framing) {
     sight.lowest = region.first.cast<float>();
     sight.highest = region.end.cast<float>();
   }
-  std::vector<Face> faces =
-      split ? cube_faces(sight, focal_px) : std::vector{Face{single_face(camera, region, framing)}};
-  for (Face& face : faces) {
-    face.camera = shrunk(face.camera, framing.max_image_size);
-    const Pinhole<double> pinhole = face.camera.pinhole();
-    const Mat3d ray_from_pixel = face.face_from_photo.conjugate() * pinhole.matrix().inverse();
-    face.warp = {sight, ray_from_pixel.cast<float>(),
-                 static_cast<int>(std::ceil(focal_px / pinhole.fx_px - 0.01)), true};
+  std::vector<Face> faces;
+  for (const auto& [full_size, face_from_photo, name] :
+       split ? cube_faces(sight, focal_px)
+             : std::vector{Outline{single_face(camera, region, framing)}}) {
+    const Camera small = shrunk(full_size, framing.max_image_size);
+    const Pinhole<double> pinhole = small.pinhole();
+    const Mat3d ray_from_pixel = face_from_photo.conjugate() * pinhole.matrix().inverse();
+    Warp warp{sight, ray_from_pixel.cast<float>(),
+              static_cast<int>(std::ceil(focal_px / pinhole.fx_px - 0.01)), true};
     // What is cut from a panorama may lie in the middle of a face.
-    face.warp.may_be_blank = (split && is_cropped) || has_blank_border(face.warp, face.camera);
-    face.is_the_photo = !lens.distorts() && !is_cropped && face.camera.width == camera.width &&
-                        face.camera.height == camera.height;
+    warp.may_be_blank = (split && is_cropped) || has_blank_border(warp, small);
+    const bool is_the_photo = !lens.distorts() && !is_cropped && small.width == camera.width &&
+                              small.height == camera.height;
+    faces.push_back({small, face_from_photo, name, warp, is_the_photo});
   }
   return faces;
 }

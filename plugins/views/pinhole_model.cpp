@@ -5,6 +5,7 @@
 #include <filesystem>
 #include <unordered_map>
 #include <unordered_set>
+#include <utility>
 
 #include "epiloom/error.hpp"
 

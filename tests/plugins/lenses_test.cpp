@@ -3,8 +3,8 @@
 #include <set>
 
 #include "epiloom/lens.hpp"
+#include "scenes/bundle.hpp"
 #include "support/backends.hpp"
-#include "support/bundle.hpp"
 #include "support/checks.hpp"
 #include "support/images.hpp"
 #include "support/plane_run.hpp"

@@ -235,7 +235,8 @@ TEST_CASE("poses without points give a cloud", "[views]") {
   plane.scene.model.points.clear();
   for (View& view : plane.scene.model.views) view.keypoints.clear();
   plane.write();
-  CHECK_THAT(plane.run("dense").dump(), Has("the camera geometry"));
+  CHECK_THAT(run_program(run_command("dense", plane.input, plane.output)).err,
+             Has("the camera geometry"));
   CHECK(plane.cloud().points.size() > 101 * 75 / 2);
   CHECK(fraction_on_plane(plane.cloud(), kNearPlane) > 0.95);
 }
