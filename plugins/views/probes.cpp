@@ -144,8 +144,8 @@ std::optional<DepthRange> Prober::range_from_convergence(int view,
   return DepthRange{depth / 2, 2.5 * depth};
 }
 
-/// Photos are taken so that they overlap, which gives the near end. The scene may be as deep as the
-/// path is long.
+/// Photos are taken so that they overlap, which gives the near end. The scene may be deeper than
+/// the path is long.
 DepthRange Prober::range_from_spacing(int view, const std::vector<int>& others) const {
   const Frustum& own = frusta_[view];
   std::vector<double> distances;
@@ -160,7 +160,7 @@ DepthRange Prober::range_from_spacing(int view, const std::vector<int>& others) 
   std::ranges::sort(distances);
   const double near =
       distances[std::min<std::size_t>(2, distances.size() - 1)] / own.width_per_depth;
-  return {near, clamp(2 * distances.back(), 16 * near, 128 * near)};
+  return {near, clamp(4 * distances.back(), 32 * near, 128 * near)};
 }
 
 }  // namespace epiloom::views

@@ -305,16 +305,17 @@ TEST_CASE("a dense run covers a fisheye's periphery", "[lenses]") {
   run.run("dense");
   const PlyCloud cloud = run.cloud();
   std::size_t on_dome = 0;
-  std::set<int> sectors;  // Of 10 degrees, from 75 degrees off the axis.
+  std::vector<int> sectors(12);  // Of 30 degrees, from 75 degrees off the axis.
   for (const PlyPoint& point : cloud.points) {
     const Vec3d& at = point.position;
     if (std::abs(at.norm() - kDomeRadius) > 0.1) continue;  // A quarter of a pixel of disparity.
     ++on_dome;
     if (at.z() > kDomeRadius * std::cos(radians(75))) continue;
-    sectors.insert(static_cast<int>(18 + std::atan2(at.y(), at.x()) / radians(10)));
+    ++sectors[static_cast<int>(6 + std::atan2(at.y(), at.x()) / radians(30)) % 12];
   }
   CHECK(double(on_dome) > 0.9 * double(cloud.points.size()));
-  CHECK(sectors.size() == 36);
+  CAPTURE(sectors, on_dome, cloud.points.size());
+  CHECK(std::ranges::min(sectors) > 20);
 }
 
 }  // namespace
