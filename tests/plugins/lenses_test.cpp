@@ -314,8 +314,8 @@ TEST_CASE("a dense run covers a fisheye's periphery", "[lenses]") {
     ++sectors[static_cast<int>(6 + std::atan2(at.y(), at.x()) / radians(30)) % 12];
   }
   CHECK(double(on_dome) > 0.9 * double(cloud.points.size()));
-  CAPTURE(sectors, on_dome, cloud.points.size());
-  CHECK(std::ranges::min(sectors) > 20);
+  CAPTURE(sectors);
+  CHECK(std::ranges::min(sectors) > 100);  // From 75 to 90 degrees, one has 240 pixels of a photo.
 }
 
 }  // namespace
