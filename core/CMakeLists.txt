@@ -33,6 +33,7 @@ add_library(epiloom_core SHARED
   src/bundle/validation.cpp
   src/camera.cpp
   src/config_file.cpp
+  src/dense/restrict_depth.cpp
   src/device.cpp
   src/engine/job.cpp
   src/engine/journal.cpp
@@ -67,6 +68,7 @@ add_library(epiloom_core SHARED
   src/stereo/matcher.cpp
   src/stereo/range_estimate.cpp
   src/stereo/tally.cpp
+  $<$<BOOL:${EPILOOM_WITH_CUDA}>:src/dense/kernels.cu>
   $<$<BOOL:${EPILOOM_WITH_CUDA}>:src/pages/gather.cu>
   $<$<BOOL:${EPILOOM_WITH_CUDA}>:src/stereo/kernels.cu>
   $<IF:$<BOOL:${EPILOOM_WITH_CUDA}>,src/gpu.cu,src/no_gpu.cpp>)

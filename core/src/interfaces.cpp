@@ -4,12 +4,41 @@
 #include "epiloom/error.hpp"
 #include "epiloom/job.hpp"
 #include "epiloom/multi_view_stereo.hpp"
+#include "epiloom/restrict_depth.hpp"
 
 namespace epiloom {
 namespace {
 
 void require_pinholes(const Model& model) {
   for (int view = 0; view < model.view_count(); ++view) model.camera_of(view).pinhole();
+}
+
+/// A source confirms pixels with its own depth, so one that is to get no map is matched all the
+/// same: against the views that need it, and then their other sources.
+std::shared_ptr<const Model> with_sources_matched(const std::shared_ptr<const Model>& given) {
+  constexpr std::size_t kMostSources = 12;
+  std::shared_ptr<Model> model;
+  const auto offer = [&](int source, int partner, const DepthRange& range) {
+    if (given->views[source].source_count != 0 || !given->views[source].sources.empty()) return;
+    if (!model) model = std::make_shared<Model>(*given);
+    View& view = model->views[source];
+    if (!(view.depth_range.near > 0)) view.depth_range = range;
+    if (partner != source && view.sources.size() < kMostSources &&
+        std::ranges::count(view.sources, partner) == 0)
+      view.sources.push_back(partner);
+  };
+  for (int index = 0; index < given->view_count(); ++index) {
+    const View& view = given->views[index];
+    for (const int source : view.sources) offer(source, index, view.depth_range);
+  }
+  if (!model) return given;
+  for (const View& view : given->views) {
+    const auto partners = std::span(view.sources).first(min(view.sources.size(), kMostSources));
+    for (const int source : view.sources) {
+      for (const int partner : partners) offer(source, partner, view.depth_range);
+    }
+  }
+  return model;
 }
 
 template <class T>
@@ -40,7 +69,15 @@ Ports MultiViewStereo::plan(Planner& planner, const Ports& inputs) const {
                           [](const View& view) { return view.sources.empty(); })) {
     throw InputError("no view has a source view to be matched against");
   }
-  return {{"depth", plan_depth(planner, scene)}};
+  Scene matched = scene;
+  matched.model = with_sources_matched(scene.model);
+  DepthMaps depth = plan_depth(planner, matched);
+  for (int view = 0; view < scene.model->view_count(); ++view) {
+    if (scene.model->views[view].sources == matched.model->views[view].sources) continue;
+    depth.maps.at(view) = {};
+    if (!depth.source_use.empty()) depth.source_use.at(view) = {};
+  }
+  return {{"depth", restrict_depth(planner, scene, std::move(depth))}};
 }
 
 std::vector<DepthMap> MultiViewStereo::run(const Device& device, const Model& model,

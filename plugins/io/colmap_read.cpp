@@ -7,11 +7,10 @@
 #include "epiloom/error.hpp"
 #include "epiloom/projection.hpp"
 #include "field_reader.hpp"
+#include "scene_files.hpp"
 
 namespace epiloom::io {
 namespace {
-
-constexpr std::size_t kMaxViews = 1'000'000;
 
 using IndexById = std::unordered_map<std::uint64_t, int>;
 

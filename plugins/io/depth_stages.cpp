@@ -3,6 +3,7 @@
 #include "colmap_map.hpp"
 #include "epiloom/collections.hpp"
 #include "epiloom/error.hpp"
+#include "epiloom/restrict_depth.hpp"
 #include "stages.hpp"
 
 namespace epiloom::io {
@@ -72,8 +73,10 @@ class ReadDepth final : public Stage {
       }
       throw InputError(message);
     }
-    if (found < std::ssize(views)) {
-      planner.warn(fmt::format("only {} of {} views have a depth map", found, views.size()));
+    if (const auto wanted =
+            std::ranges::count_if(views, [](const View& view) { return view.source_count != 0; });
+        found < wanted) {
+      planner.warn(fmt::format("only {} of {} views have a depth map", found, wanted));
     }
 
     DepthMaps depth;
@@ -81,12 +84,12 @@ class ReadDepth final : public Stage {
       depth.maps.push_back(has_map(view, options_.input_type) ? add_map(planner, view)
                                                               : Pending<DepthMap>());
     }
-    return {{"depth", depth}};
+    return {{"depth", restrict_depth(planner, port<Scene>(inputs, "scene"), depth)}};
   }
 
  private:
   bool has_map(const View& view, MapType type) const {
-    return fs::exists(map_path(options_.path, "depth_maps", view, type));
+    return view.source_count != 0 && fs::exists(map_path(options_.path, "depth_maps", view, type));
   }
 
   Pending<DepthMap> add_map(Planner& planner, const View& view) const {
