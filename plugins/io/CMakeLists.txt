@@ -12,7 +12,7 @@ add_library(epiloom_formats OBJECT
   colmap_write.cpp disparity_files.cpp field_reader.cpp jpeg.cpp photo_file.cpp png.cpp
   pcd_read.cpp ply_read.cpp point_file.cpp point_table.cpp tum_lists.cpp
   stereo_folder.cpp stereo_images.cpp tiff.cpp truth_files.cpp
-  mvsnet_read.cpp transforms_read.cpp view_lists.cpp)
+  mvsnet_read.cpp thinning.cpp transforms_read.cpp transforms_write.cpp view_lists.cpp)
 set_target_properties(epiloom_formats PROPERTIES CXX_VISIBILITY_PRESET hidden)
 target_link_libraries(epiloom_formats
   PUBLIC epiloom::core
@@ -23,5 +23,5 @@ epiloom_add_plugin(io
   SOURCES bundle_stages.cpp checked_photo.cpp depth_stages.cpp model_folder.cpp plugin.cpp
           point_stages.cpp pose_stages.cpp read_rgbd.cpp truth_stages.cpp
           read_scene.cpp read_stereo.cpp write_cloud.cpp write_disparity.cpp write_scene.cpp
-          masks.cpp write_masks.cpp
+          masks.cpp write_masks.cpp write_splat.cpp
   LIBRARIES epiloom_formats)

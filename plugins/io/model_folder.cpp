@@ -11,6 +11,16 @@ std::optional<fs::path> find_sparse_folder(const fs::path& workspace) {
   return std::nullopt;
 }
 
+void add_known_file(Planner& planner, const fs::path& path, std::string content) {
+  const Work work{.phase = "model",
+                  .name = path.filename(),
+                  .key = Key().add(content),
+                  .bytes = content.size()};
+  planner.add_file(work, path,
+                   [shared = std::make_shared<std::string>(std::move(content))](
+                       Task&, OutputFile& file) { file.write(*shared); });
+}
+
 Key inspect_model(Planner& planner, const fs::path& folder) {
   Key key;
   for (const std::string_view part : kModelParts) {

@@ -4,6 +4,7 @@ EPILOOM_PLUGIN(registrar) {
   epiloom::io::register_read_scene(registrar);
   epiloom::io::register_write_scene(registrar);
   epiloom::io::register_write_masks(registrar);
+  epiloom::io::register_write_splat(registrar);
   epiloom::io::register_depth_stages(registrar);
   epiloom::io::register_write_cloud(registrar);
   epiloom::io::register_bundle_stages(registrar);

@@ -37,6 +37,17 @@ std::optional<fs::path> find_transforms(const fs::path& path);
 /// In the frame from before the file's `applied_transform`.
 SceneFiles read_transforms(const fs::path& path);
 
+/// What goes with a `transforms.json`, beside `images/NAME`.
+struct TransformsLayout {
+  std::string depth_extension;  ///< Follows `depths/NAME`.
+  std::string cloud;
+  bool has_masks = false;        ///< As `masks/NAME.png`.
+  Vec3d origin = Vec3d::Zero();  ///< Of the file's frame, in the model's.
+};
+
+/// For cameras without distortion.
+std::string encode_transforms(const Model& model, const TransformsLayout& layout);
+
 /// A turn and a move; a uniform scale is left out. Refuses a matrix that mirrors or shears.
 Rigid3d rigid_part(const Eigen::Affine3d& matrix);
 

@@ -7,6 +7,7 @@ namespace epiloom::io {
 void register_read_scene(Registrar& registrar);
 void register_write_scene(Registrar& registrar);
 void register_write_masks(Registrar& registrar);
+void register_write_splat(Registrar& registrar);
 void register_depth_stages(Registrar& registrar);
 void register_write_cloud(Registrar& registrar);
 void register_bundle_stages(Registrar& registrar);
