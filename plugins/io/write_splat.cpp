@@ -15,6 +15,9 @@ constexpr float kStepsPerUnit = 1000;  // Nerfstudio's millimetres.
 constexpr float kMostSteps = 65535;
 constexpr float kFewestSteps = 100;  // Rounding then moves a depth by at most half a percent.
 
+// 3DGS reads this name, and would otherwise keep a copy of an earlier run's points under it.
+constexpr const char* kSeedCloud = "sparse/0/points3D.ply";
+
 enum class DepthFormat : std::uint8_t { automatic, png, npy };
 
 /// Trainers compute in floats, so a model far from its origin is moved to the cameras' middle.
@@ -117,7 +120,7 @@ class WriteSplat final : public Stage {
     static auto fields() {
       return std::tuple{
           Field{"path", &Options::path,
-                "The workspace that gets transforms.json, depths/, seeds.ply and sparse/0/.",
+                "The workspace that gets transforms.json, depths/ and sparse/0/.",
                 Affects::plan_only},
           Field{"num_points", &Options::num_points, 1, 2e7, "The most seed points.",
                 Affects::plan_only},
@@ -142,7 +145,7 @@ class WriteSplat final : public Stage {
     const bool as_png = options_.depth_format == DepthFormat::automatic
                             ? std::ranges::all_of(model.views, fits_png)
                             : options_.depth_format == DepthFormat::png;
-    const TransformsLayout layout{as_png ? ".png" : ".npy", "seeds.ply", !scene.masks.empty(),
+    const TransformsLayout layout{as_png ? ".png" : ".npy", kSeedCloud, !scene.masks.empty(),
                                   training_origin(model)};
     if (!layout.origin.isZero(0)) {
       planner.note(fmt::format("the files for training have their origin at {} {} {}",
