@@ -118,7 +118,11 @@ std::vector<bool> apply_stereo_config(std::string_view text, Model& model) {
 
 Box parse_box(std::string_view text) {
   std::vector<double> numbers;
-  for (FieldReader file(text); file.next_record();) {
+  std::string spaced(text);  // Without blanks, no comma can be a decimal one.
+  if (text.find_first_of(" \t") == text.npos && std::ranges::count(text, ',') == 5) {
+    std::ranges::replace(spaced, ',', ' ');
+  }
+  for (FieldReader file(spaced); file.next_record();) {
     file.list([&] { numbers.push_back(file.number<double>()); });
   }
   if (numbers.size() != 6) {

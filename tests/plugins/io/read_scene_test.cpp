@@ -146,6 +146,7 @@ TEST_CASE("patch-match.cfg and lists and boxes read alike however they are saved
         std::vector{false, true, false, false, true});
   CHECK_THAT(REFUSAL(io::parse_view_list("x.png", model)), Has("names none"));
   CHECK(io::parse_box(untidy("-1 -2 -3\n4 5 6\n")).highest == Vec3d(4, 5, 6));
+  CHECK(io::parse_box("-1,-2,-3,4,5,6.5").highest == Vec3d(4, 5, 6.5));
   CHECK_THAT(REFUSAL(io::parse_box("0 1 0 1 0 1")), Has("the box is empty"));
 }
 
