@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <optional>
 #include <string>
 #include <unordered_map>
@@ -40,8 +41,8 @@ class NameIndex {
 inline void index_files(const fs::path& folder, const fs::path& subfolder,
                         NameIndex<fs::path>& index) {
   std::error_code absent;
-  for (const fs::path entry : fs::directory_iterator(folder / subfolder, absent)) {
-    index.add(subfolder / entry.filename(), entry);
+  for (const fs::directory_entry& entry : fs::directory_iterator(folder / subfolder, absent)) {
+    index.add(subfolder / entry.path().filename(), entry.path());
   }
 }
 

@@ -122,7 +122,7 @@ Box parse_box(std::string_view text) {
   if (text.find_first_of(" \t") == text.npos && std::ranges::count(text, ',') == 5) {
     std::ranges::replace(spaced, ',', ' ');
   }
-  for (FieldReader file(spaced); file.next_record();) {
+  for (FieldReader file{std::string_view(spaced)}; file.next_record();) {
     file.list([&] { numbers.push_back(file.number<double>()); });
   }
   if (numbers.size() != 6) {
