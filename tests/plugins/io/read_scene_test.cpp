@@ -118,6 +118,22 @@ TEST_CASE("masks are found by each naming and never stretched", "[scenes]") {
   CHECK_THAT(REFUSAL(load_scene(plane.input)), Has("v4.png: it is ") && Has("its photo is 100x76"));
 }
 
+TEST_CASE("masks and a box reach the cloud and the written workspace", "[scenes]") {
+  const PlaneRun plane({.radial = -0.1});
+  plane.write();
+  for (int view = 0; view < 3; ++view) {
+    write_mask(plane.input / fmt::format("masks/{}.png", view), {101, 75}, view == 0 ? 101 : 0);
+  }
+  const Json record = plane.run("dense", {"--set", "scene.bounding_box=-9 0 0 9 9 9"});
+  CHECK(metric(record, "scene", "masks") == 3);
+  CHECK(std::ranges::all_of(plane.cloud().points, [](const PlyPoint& point) {
+    return point.position.y() > -1e-5 && std::ranges::count(point.views, 0) == 0;
+  }));
+  const std::vector<ViewMask> masks = load_scene(plane.output).masks;
+  CHECK(masked_columns(masks.at(0)) == masks[0].width());
+  CHECK(masked_columns(masks.at(3)) == 0);
+}
+
 TEST_CASE("a photo is not its own mask", "[scenes]") {
   const PlaneRun plane({.views = 2});
   plane.write();
@@ -132,7 +148,7 @@ TEST_CASE("patch-match.cfg and lists and boxes read alike however they are saved
   const std::string clean =
       "0.png\n__auto__, 7\n# No.\n1.png\n3.png, 0.png;1.png\n2.png\n__all__\n";
   const std::string shouted = "0.PNG\n__AUTO__,7\n1.png\n./3.Png , 0.png\n2.png\n__ALL__";
-  io::apply_stereo_config(GENERATE_COPY(clean, untidy(clean), shouted), model);
+  io::apply_stereo_config(Names{clean, untidy(clean), shouted}[GENERATE(0, 1, 2)], model);
   CHECK(model.views[0].source_count == 7);
   CHECK(model.views[0].sources.empty());
   CHECK(model.views[1].sources == std::vector{3, 0});
