@@ -76,8 +76,10 @@ TEST_CASE("run.json records the pipeline and what each stage did", "[dense]") {
   CHECK(record.at("device").dump() == R"({"backend":"cpu","name":"CPU, 2 threads","threads":2})");
   CHECK(record.at("pipeline").at("stages").at("views").at("num_sources").get<int>() == 2);
   CHECK(record.at("warnings").empty());
-  CHECK(record.at("stages").size() == 7);
+  CHECK(record.at("stages").size() == 8);
+  CHECK(items_run(record, "save_masks") == 0);
   for (const Json& stage : record.at("stages")) {
+    if (stage.at("type") == "write_masks") continue;
     INFO(stage.dump());
     CHECK(stage.at("items").get<int>() > 0);
     CHECK(stage.at("items_reused").get<int>() == 0);
