@@ -1,6 +1,7 @@
 #include <CLI/CLI.hpp>
 #include <csignal>
 
+#include "colmap/colmap.hpp"
 #include "commands.hpp"
 #include "epiloom/error.hpp"
 #include "plugin_commands.hpp"
@@ -143,6 +144,13 @@ std::vector<std::string> command_names(const CLI::App& app) {
 }
 
 int dispatch(int argc, char** argv) {
+  // As `epiloom colmap`, or through a link of that name.
+  for (int word = 0; word < std::min(argc, 2); ++word) {
+    if ((word == 0 ? fs::path(argv[0]).filename() : argv[1]) != "colmap") continue;
+    cli::colmap::run({argv + word + 1, argv + argc}, interrupted);
+    return 0;
+  }
+
   CLI::App app("Dense 3D reconstruction on the GPU.", "epiloom");
   app.set_version_flag("--version", "epiloom " EPILOOM_VERSION);
   app.require_subcommand(1);
@@ -197,6 +205,7 @@ int dispatch(int argc, char** argv) {
     status = cli::check_plugin(checking) ? 0 : kFailed;
   });
 
+  app.add_subcommand("colmap", "Run a COLMAP command, with COLMAP's flags");
   app.add_subcommand("doctor", "Report the GPUs, the driver and the plugins")->callback([&] {
     status = cli::doctor() ? 0 : kFailed;
   });

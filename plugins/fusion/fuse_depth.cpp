@@ -97,6 +97,27 @@ struct Group {
     return confirmed;
   }
 
+  /// Warns if none of the reference's pixels is confirmed.
+  void explain(Task& task, const Neighbourhood& views) const {
+    constexpr std::array kTests{"min_num_pixels", "max_depth_error", "max_reproj_error",
+                                "max_normal_error"};
+    const Image<Rejection> rejections(task.stream(),
+                                      {views.reference.depth.width, views.reference.depth.height});
+    launch(task.stream(), rejections.shape(), Explain{views, rejections.writable()});
+    std::array<std::size_t, int(Rejection::none) + 1> counts{};
+    task.read(rejections.buffer(), [&](std::span<const std::byte> bytes) {
+      for (const std::byte rejection : bytes) ++counts.at(std::size_t(rejection));
+    });
+    if (counts.back() > 0) return;
+    const auto* const worst = std::max_element(counts.data(), counts.data() + kTests.size());
+    task.warn(fmt::format(
+        "{} gives no point: {}", model->views[reference()].name,
+        *worst == 0 ? "no pixel has depth"
+                    : fmt::format("{} rejects most, {} of its {} pixels with depth",
+                                  kTests.at(worst - counts.data()), *worst,
+                                  rejections.shape().count() - counts[int(Rejection::no_depth)])));
+  }
+
   CloudChunk merge(Task& task) const {
     const Stream& stream = task.stream();
     std::vector<Record> held;
@@ -109,6 +130,7 @@ struct Group {
     if (Claim::words(total) > INT_MAX || Claim::points(total) > claims.shape().count()) {
       throw InputError("too many views agree on too many points; lower check_num_images");
     }
+    if (total == 0) explain(task, views);
 
     CloudChunk chunk{{stream, Shape{static_cast<int>(Claim::points(total))}},
                      {stream, Shape{static_cast<int>(Claim::words(total))}}};

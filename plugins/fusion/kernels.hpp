@@ -38,6 +38,13 @@ struct Match {
   Vec3f normal;
 };
 
+/// Why a pixel makes no point.
+enum class Rejection : std::uint8_t { too_few_views, depth, reprojection, normal, no_depth, none };
+
+struct IgnoreRejection {
+  EPILOOM_HD void operator()(Rejection /*test*/) const {}
+};
+
 /// A reference view and the views that may confirm its pixels.
 struct Neighbourhood {
   FusedView reference;
@@ -47,9 +54,9 @@ struct Neighbourhood {
   float min_normal_cosine;
 
   /// Calls `visit(view, match)` for each other view that agrees with the pixel, while it returns
-  /// true.
-  template <class Visit>
-  EPILOOM_HD void for_each_match(int x, int y, Visit visit) const {
+  /// true, and `reject` for each that has depth there and disagrees.
+  template <class Visit, class Reject = IgnoreRejection>
+  EPILOOM_HD void for_each_match(int x, int y, Visit visit, Reject reject = {}) const {
     const Vec3f point = reference.point(x, y);
     const Vec3f normal = load_vector(reference.normals, x, y);
     const Vec2f centre(float(x) + 0.5F, float(y) + 0.5F);
@@ -60,14 +67,18 @@ struct Neighbourhood {
       if (!(seen.z() > 0) || !other.depth.covers(pixel.x(), pixel.y())) continue;
       const auto column = static_cast<int>(pixel.x());
       const auto row = static_cast<int>(pixel.y());
-      if (!(fabsf(other.depth(column, row) - seen.z()) <= max_relative_depth_error * seen.z()))
+      if (!(fabsf(other.depth(column, row) - seen.z()) <= max_relative_depth_error * seen.z())) {
+        if (other.depth(column, row) > 0) reject(Rejection::depth);
         continue;
+      }
       const Match match{column, row, other.from_reference.apply_inverse(other.point(column, row)),
                         other.from_reference.rotate_back(load_vector(other.normals, column, row))};
       const float error_px2 = (reference.camera.project(match.point) - centre).squaredNorm();
-      if (!(error_px2 <= square(max_reprojection_error_px) &&
-            match.normal.dot(normal) >= min_normal_cosine))
+      const bool is_near = error_px2 <= square(max_reprojection_error_px);
+      if (!(is_near && match.normal.dot(normal) >= min_normal_cosine)) {
+        reject(is_near ? Rejection::normal : Rejection::reprojection);
         continue;
+      }
       if (!visit(other, match)) return;
     }
   }
@@ -88,6 +99,26 @@ struct Confirm {
                            [&](const FusedView&, const Match&) { return ++count < min_views; });
     }
     confirmed(x, y) = count >= min_views ? 1 : 0;
+  }
+};
+
+/// Gives each pixel that is not confirmed the test that most views failed.
+struct Explain {
+  Neighbourhood views;
+  ImageView<Rejection> rejections;
+
+  EPILOOM_HD void operator()(int x, int y) const {
+    Rejection& worst = rejections(x, y);
+    worst = views.reference.confirmed(x, y) != 0 ? Rejection::none
+            : views.reference.depth(x, y) > 0    ? Rejection::too_few_views
+                                                 : Rejection::no_depth;
+    if (worst != Rejection::too_few_views) return;
+    int counts[int(Rejection::none)]{};  // NOLINT(modernize-avoid-c-arrays)
+    views.for_each_match(
+        x, y, [](const FusedView&, const Match&) { return true; },
+        [&](Rejection test) {
+          if (++counts[int(test)] > counts[int(worst)]) worst = test;
+        });
   }
 };
 

@@ -88,31 +88,37 @@ class WriteBundle final : public Stage {
   struct Options {
     fs::path path;
     bool as_colmap = false;
+    bool model_only = false;
 
     static auto fields() {
       return std::tuple{Field{"path", &Options::path,
                               "The folder that gets adjusted.bal or sparse/, and adjustment.json.",
                               Affects::plan_only},
                         Field{"as_colmap", &Options::as_colmap,
-                              "Write a BAL problem as a COLMAP model.", Affects::plan_only}};
+                              "Write a BAL problem as a COLMAP model.", Affects::plan_only},
+                        Field{"model_only", &Options::model_only,
+                              "Write a binary COLMAP model straight into path, and no report."}};
     }
   };
 
   explicit WriteBundle(Options options)
-      : folder_(std::move(options.path)), as_colmap_(options.as_colmap) {}
+      : folder_(std::move(options.path)),
+        as_colmap_(options.as_colmap),
+        model_only_(options.model_only) {}
   static Interface interface() { return {.inputs = {Port::of<Bundle>("bundle")}}; }
 
   Ports plan(Planner& planner, const Ports& inputs) const override {
     auto bundle = port<Bundle>(inputs, "bundle");
-    if (bundle.update) {
+    if (!bundle.update) {
+      bundle.update = add_start(planner, bundle);
+    } else if (!model_only_) {
       planner.add_file({.phase = "report", .needs = {bundle.update}}, folder_ / "adjustment.json",
                        [update = bundle.update](Task& task, OutputFile& file) {
                          file.write(task.get(update).report.buffer().bytes());
                        });
-    } else {
-      bundle.update = add_start(planner, bundle);
     }
-    bundle.model || as_colmap_ ? add_model(planner, bundle) : add_bal(planner, bundle);
+    bundle.model || as_colmap_ || model_only_ ? add_model(planner, bundle)
+                                              : add_bal(planner, bundle);
     return {};
   }
 
@@ -148,8 +154,9 @@ class WriteBundle final : public Stage {
   }
 
   void add_model(Planner& planner, const Bundle& bundle) const {
-    const ModelFormat format = bundle.model_is_text ? ModelFormat::text : ModelFormat::binary;
-    const fs::path sparse = folder_ / "sparse";
+    const ModelFormat format =
+        bundle.model_is_text && !model_only_ ? ModelFormat::text : ModelFormat::binary;
+    const fs::path sparse = model_only_ ? folder_ : folder_ / "sparse";
     refuse_hidden_model(sparse, format);
     const std::size_t bytes = expected_bytes(*bundle.problem);
     const auto encoded = planner.add(
@@ -167,7 +174,9 @@ class WriteBundle final : public Stage {
           });
           return files;
         });
-    for (std::size_t part = 0; part < kModelParts.size(); ++part) {
+    const std::size_t parts =
+        model_only_ ? needed_parts(bundle.model.get(), sparse, format).size() : kModelParts.size();
+    for (std::size_t part = 0; part < parts; ++part) {
       const fs::path path = model_file(sparse, kModelParts[part], format);
       planner.add_file({.phase = "model",
                         .name = path.filename(),
@@ -183,6 +192,7 @@ class WriteBundle final : public Stage {
 
   fs::path folder_;
   bool as_colmap_;
+  bool model_only_;
 };
 
 }  // namespace

@@ -22,7 +22,10 @@ Decoded decode_tiff(const Stream& stream, std::string_view content);
 DeepPhoto decode_deep_png(const Stream& stream, std::string_view content);
 DeepPhoto decode_deep_tiff(const Stream& stream, std::string_view content);
 
-std::string encode_jpeg(const Photo& photo);
+inline constexpr int kJpegQuality = 98;
+
+std::string encode_photo(const Photo& photo, const fs::path& name, int jpeg_quality);
+std::string encode_jpeg(const Photo& photo, int quality);
 std::string encode_tiff(const Photo& photo);
 
 }  // namespace epiloom::io

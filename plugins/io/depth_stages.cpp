@@ -34,11 +34,37 @@ std::size_t sanitize(const DepthMap& map) {
   return not_finite;
 }
 
+/// Each pixel takes the plane of the one under its centre.
+DepthMap shrink_map(const Stream& stream, const DepthMap& map, const Camera& camera, int max_side) {
+  const Shape from = map.depth.shape();
+  const double scale = double(max_side) / std::max(from.width, from.height);
+  if (scale >= 1) return map;
+  const Shape to{std::max(1, int(std::lround(scale * from.width))),
+                 std::max(1, int(std::lround(scale * from.height)))};
+  const Pinhole<float> large = camera.pinhole(from.width, from.height).cast<float>();
+  const Pinhole<float> small = camera.pinhole(to.width, to.height).cast<float>();
+  DepthMap shrunk{{stream, to}, {stream, Shape{to.width, to.height, 3}}};
+  for (int y = 0; y < to.height; ++y) {
+    for (int x = 0; x < to.width; ++x) {
+      const auto column = static_cast<int>((x + 0.5) * from.width / to.width);
+      const auto row = static_cast<int>((y + 0.5) * from.height / to.height);
+      const Vec3f normal = load_vector(map.normals.view(), column, row);
+      const float ratio = normal.dot(large.ray_through_centre(column, row)) /
+                          normal.dot(small.ray_through_centre(x, y));
+      const bool is_grazing = !(std::abs(ratio - 1) < 0.05F);
+      shrunk.depth.writable()(x, y) = map.depth.view()(column, row) * (is_grazing ? 1 : ratio);
+      store_vector(shrunk.normals.writable(), x, y, normal);
+    }
+  }
+  return shrunk;
+}
+
 class ReadDepth final : public Stage {
  public:
   struct Options {
     fs::path path;
     MapType input_type = MapType::geometric;
+    std::optional<int> max_image_size;
 
     static auto fields() {
       return std::tuple{
@@ -47,7 +73,9 @@ class ReadDepth final : public Stage {
           Field{"input_type",
                 &Options::input_type,
                 {"geometric", "photometric"},
-                "Which maps to read."}};
+                "Which maps to read."},
+          Field{"max_image_size", &Options::max_image_size, 16, 65500,
+                "Shrink maps whose longer side has more pixels."}};
     }
   };
 
@@ -81,10 +109,29 @@ class ReadDepth final : public Stage {
       depth.maps.push_back(has_map(view, options_.input_type) ? add_map(planner, view)
                                                               : Pending<DepthMap>());
     }
+    if (options_.max_image_size) shrink(planner, *port<Scene>(inputs, "scene").model, depth);
     return {{"depth", depth}};
   }
 
  private:
+  void shrink(Planner& planner, const Model& model, DepthMaps& depth) const {
+    for (int view = 0; view < model.view_count(); ++view) {
+      const Pending<DepthMap> map = depth.maps[view];
+      if (!map) continue;
+      const Camera& camera = model.camera_of(view);
+      const int side = *options_.max_image_size;
+      const Work work{
+          .phase = "shrink",
+          .name = model.views[view].name,
+          .needs = {map},
+          .key = model.key_of(view),
+          .bytes = std::min<std::size_t>(camera.pixel_count(), std::size_t(side) * side) *
+                   DepthMap::kBytesPerPixel};
+      depth.maps[view] = planner.add(
+          work, [=](Task& task) { return shrink_map(task.stream(), task.get(map), camera, side); });
+    }
+  }
+
   bool has_map(const View& view, MapType type) const {
     return fs::exists(map_path(options_.path, "depth_maps", view, type));
   }
@@ -159,6 +206,7 @@ class WriteDepth final : public Stage {
     bool write_confidence = false;
     bool write_selection_probabilities = false;
     bool write_consistency_graph = false;
+    bool as_photometric = false;
 
     static auto fields() {
       constexpr Affects kPlan = Affects::plan_only;
@@ -172,7 +220,9 @@ class WriteDepth final : public Stage {
                 kPlan},
           Field{"write_consistency_graph", &Options::write_consistency_graph,
                 "Also write stereo/consistency_graphs/: the sources that confirm each pixel.",
-                kPlan}};
+                kPlan},
+          Field{"as_photometric", &Options::as_photometric,
+                "End the names in .photometric.bin, whatever made the maps.", kPlan}};
     }
   };
 
@@ -201,8 +251,9 @@ class WriteDepth final : public Stage {
   void add_files(Planner& planner, const Model& model, const DepthMaps& depth, int index) const {
     const View& view = model.views[index];
     const auto path_in = [&](const std::string& folder) {
-      return map_path(options_.path, folder, view,
-                      depth.geometric ? MapType::geometric : MapType::photometric);
+      return map_path(
+          options_.path, folder, view,
+          depth.geometric && !options_.as_photometric ? MapType::geometric : MapType::photometric);
     };
     const auto add = [&](const std::string& folder, ItemId need, std::size_t planes, auto write) {
       planner.add_file(

@@ -12,8 +12,6 @@
 namespace epiloom::io {
 namespace {
 
-constexpr int kQuality = 98;
-
 [[noreturn]] void throw_message(j_common_ptr codec) {
   std::array<char, JMSG_LENGTH_MAX> message{};
   codec->err->format_message(codec, message.data());
@@ -75,7 +73,7 @@ Decoded decode_jpeg(const Stream& stream, std::string_view content, unsigned shr
   return decoded;
 }
 
-std::string encode_jpeg(const Photo& photo) {
+std::string encode_jpeg(const Photo& photo, int quality) {
   struct Output {
     unsigned char* data = nullptr;
     unsigned long size = 0;
@@ -89,7 +87,7 @@ std::string encode_jpeg(const Photo& photo) {
   jpeg.input_components = sizeof(Color);
   jpeg.in_color_space = JCS_EXT_RGBX;
   jpeg_set_defaults(&jpeg);
-  jpeg_set_quality(&jpeg, kQuality, TRUE);
+  jpeg_set_quality(&jpeg, quality, TRUE);
   jpeg_start_compress(&jpeg, TRUE);
   while (jpeg.next_scanline < jpeg.image_height) {
     JSAMPROW row = row_of(photo, jpeg.next_scanline);

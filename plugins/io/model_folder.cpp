@@ -22,6 +22,14 @@ Key inspect_model(Planner& planner, const fs::path& folder) {
   return key;
 }
 
+std::span<const std::string_view> needed_parts(const Model* model, const fs::path& folder,
+                                               ModelFormat format) {
+  const bool has_frames = (model != nullptr && !model->frames.empty()) ||
+                          fs::exists(model_file(folder, "frames", format)) ||
+                          fs::exists(model_file(folder, "rigs", format));
+  return std::span(kModelParts).first(has_frames ? kModelParts.size() : 3);
+}
+
 void refuse_hidden_model(const fs::path& folder, ModelFormat format) {
   if (format == ModelFormat::text && find_model(folder) == ModelFormat::binary) {
     throw InputError(folder.string() +

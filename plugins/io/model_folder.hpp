@@ -13,6 +13,11 @@ std::optional<fs::path> find_sparse_folder(const fs::path& workspace);
 /// Declares the model's files as inputs, and returns a key for their contents.
 Key inspect_model(Planner& planner, const fs::path& folder);
 
+/// Those of `kModelParts` to write among a user's files. Rigs and frames are left out unless the
+/// model or the folder has them: COLMAP 3.8 would change the poses and leave them stale.
+std::span<const std::string_view> needed_parts(const Model* model, const fs::path& folder,
+                                               ModelFormat format);
+
 /// Throws `InputError` if readers would pass over a model written in this form.
 void refuse_hidden_model(const fs::path& folder, ModelFormat format);
 

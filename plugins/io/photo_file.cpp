@@ -53,10 +53,14 @@ DeepPhoto decode_deep_photo(const Stream& stream, std::string_view content) {
 }
 
 std::string encode_photo(const Photo& photo, const fs::path& name) {
+  return encode_photo(photo, name, kJpegQuality);
+}
+
+std::string encode_photo(const Photo& photo, const fs::path& name, int jpeg_quality) {
   const auto has_extension = [extension = name.extension()](const char* wanted) {
     return strcasecmp(extension.c_str(), wanted) == 0;
   };
-  if (has_extension(".jpg") || has_extension(".jpeg")) return encode_jpeg(photo);
+  if (has_extension(".jpg") || has_extension(".jpeg")) return encode_jpeg(photo, jpeg_quality);
   if (has_extension(".tif") || has_extension(".tiff")) return encode_tiff(photo);
   return encode_png(photo.buffer());
 }

@@ -2,6 +2,7 @@
 
 #include "epiloom/collections.hpp"
 #include "epiloom/error.hpp"
+#include "model_folder.hpp"
 #include "ply_header.hpp"
 #include "stages.hpp"
 #include "stereo_folder.hpp"
@@ -77,6 +78,16 @@ void write_visibility(Task& task, const Cloud& cloud, OutputFile& file) {
   }
 }
 
+Work work_on(const Cloud& cloud) {
+  Work work{.phase = "write"};
+  for (const Cloud::Part& part : cloud.parts) {
+    work.needs.push_back(part.chunk);
+    work.key.add_each(part.origin);
+    work.bytes += part.expected_points * sizeof(CloudPoint);
+  }
+  return work;
+}
+
 class WriteCloud final : public Stage {
  public:
   struct Options {
@@ -110,12 +121,7 @@ class WriteCloud final : public Stage {
 
  private:
   void add_files(Planner& planner, const Cloud& cloud, const fs::path& ply) const {
-    Work work{.phase = "write"};
-    for (const Cloud::Part& part : cloud.parts) {
-      work.needs.push_back(part.chunk);
-      work.key.add_each(part.origin);
-      work.bytes += part.expected_points * sizeof(CloudPoint);
-    }
+    Work work = work_on(cloud);
     const auto add = [&](const fs::path& path, auto write) {
       work.name = path.filename();
       planner.add_file(work, path,
@@ -128,11 +134,72 @@ class WriteCloud final : public Stage {
   Options options_;
 };
 
+std::string encode_points(Task& task, const Cloud& cloud, ModelFormat format) {
+  Model model;
+  model.points.reserve(count_points(task, cloud));
+  for (const Cloud::Part& part : cloud.parts) {
+    const CloudChunk chunk = task.get(part.chunk);
+    for (const CloudPoint& point : chunk.points.values()) {
+      model.points.push_back(
+          {model.points.size() + 1, part.origin + point.position.cast<double>(), point.color, -1});
+    }
+  }
+  task.count("points", static_cast<double>(model.points.size()));
+  return encode_model_part(model, "points3D", format);
+}
+
+class WriteCloudModel final : public Stage {
+ public:
+  struct Options {
+    fs::path path;
+    ModelFormat format = ModelFormat::binary;
+
+    static auto fields() {
+      return std::tuple{
+          Field{"path", &Options::path, "The model's folder.", Affects::plan_only},
+          Field{"format", &Options::format, {"binary", "text"}, "The form of its files."}};
+    }
+  };
+
+  explicit WriteCloudModel(Options options) : options_(std::move(options)) {}
+  static Interface interface() {
+    return {.inputs = {Port::of<Scene>("scene"), Port::of<Cloud>("cloud")}};
+  }
+
+  Ports plan(Planner& planner, const Ports& inputs) const override {
+    const auto& cloud = port<Cloud>(inputs, "cloud");
+    const ModelFormat format = options_.format;
+    refuse_hidden_model(options_.path, format);
+    Model model = *port<Scene>(inputs, "scene").model;
+    model.points.clear();
+    for (View& view : model.views) {
+      for (Keypoint& keypoint : view.keypoints) keypoint.point_id = Keypoint::kNoPoint;
+    }
+    for (const std::string_view part : needed_parts(&model, options_.path, format)) {
+      const std::string content = encode_model_part(model, part, format);
+      Work work = work_on(cloud);
+      work.name = part;
+      work.key.add(content);
+      planner.add_file(
+          work, model_file(options_.path, part, format), [=](Task& task, OutputFile& file) {
+            count_points(task, cloud);  // An empty cloud leaves no file.
+            file.write(part == "points3D" ? encode_points(task, cloud, format) : content);
+          });
+    }
+    return {};
+  }
+
+ private:
+  Options options_;
+};
+
 }  // namespace
 
 void register_write_cloud(Registrar& registrar) {
   registrar.add<WriteCloud>("write_cloud", RunsOn::cpu,
                             "Writes a cloud as binary PLY, with COLMAP's visibility file.");
+  registrar.add<WriteCloudModel>("write_cloud_model", RunsOn::cpu,
+                                 "Writes a scene's COLMAP model with a cloud as its points.");
 }
 
 }  // namespace epiloom::io

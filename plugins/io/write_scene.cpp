@@ -1,21 +1,38 @@
+#include <fmt/format.h>
+
+#include <chrono>
+
+#include "codecs.hpp"
 #include "model_folder.hpp"
-#include "photo_file.hpp"
 #include "stages.hpp"
 
 namespace epiloom::io {
 namespace {
+
+enum class CopyPolicy : std::uint8_t { copy, soft_link, hard_link };
 
 class WriteScene final : public Stage {
  public:
   struct Options {
     fs::path path;
     ModelFormat format = ModelFormat::binary;
+    CopyPolicy copy_policy = CopyPolicy::copy;
+    int jpeg_quality = kJpegQuality;
+    int num_sources = 20;
 
     static auto fields() {
       return std::tuple{
           Field{"path", &Options::path,
                 "The workspace that gets images/, sparse/ and stereo/*.cfg.", Affects::plan_only},
-          Field{"format", &Options::format, {"binary", "text"}, "The form of the model."}};
+          Field{"format", &Options::format, {"binary", "text"}, "The form of the model."},
+          Field{"copy_policy",
+                &Options::copy_policy,
+                {"copy", "soft_link", "hard_link"},
+                "How a photo that nothing changed gets into images/."},
+          Field{"jpeg_quality", &Options::jpeg_quality, 1, 100,
+                "Of the JPEG files that it encodes."},
+          Field{"num_sources", &Options::num_sources, 1, 512,
+                "How many sources patch-match.cfg asks for.", Affects::plan_only}};
     }
   };
 
@@ -37,11 +54,12 @@ class WriteScene final : public Stage {
     for (int view = 0; view < model.view_count(); ++view) {
       add_photo(planner, scene, view);
       if (model.views[view].sources.empty()) continue;
-      stereo_config += model.views[view].name + "\n__auto__, 20\n";
+      stereo_config +=
+          fmt::format("{}\n__auto__, {}\n", model.views[view].name, options_.num_sources);
       fusion_config += model.views[view].name + '\n';
     }
     add_small_file(planner, options_.path / "stereo/patch-match.cfg", std::move(stereo_config));
-    add_small_file(planner, options_.path / "stereo/fusion.cfg", std::move(fusion_config));
+    add_fusion_config(planner, scene, std::move(fusion_config));
     return {};
   }
 
@@ -56,12 +74,45 @@ class WriteScene final : public Stage {
                          Task&, OutputFile& file) { file.write(*shared); });
   }
 
+  /// With the folders for the maps, which COLMAP's stereo does not make.
+  void add_fusion_config(Planner& planner, const Scene& scene, std::string content) const {
+    const fs::path stereo = options_.path / "stereo";
+    const Work work{.phase = "model", .name = "fusion.cfg", .key = Key().add(content)};
+    planner.add_file(
+        work, stereo / work.name,
+        [stereo, model = scene.model, content = std::move(content)](Task&, OutputFile& file) {
+          file.write(content);
+          for (const char* folder : {"depth_maps", "normal_maps", "consistency_graphs"}) {
+            for (const View& view : model->views) {
+              fs::create_directories((stereo / folder / view.name).parent_path());
+            }
+          }
+        });
+  }
+
+  /// False if the photo is to be copied. A link replaces nothing.
+  bool add_link(Planner& planner, Work work, const fs::path& original, const fs::path& link) const {
+    if (options_.copy_policy == CopyPolicy::copy) return false;
+    if (std::error_code absent; fs::exists(fs::symlink_status(link))) {
+      return fs::equivalent(original, link, absent);
+    }
+    // The journal knows nothing of links, so one that is missing is always made.
+    work.key.add(std::chrono::system_clock::now().time_since_epoch().count());
+    planner.add_measurement(work, [=, policy = options_.copy_policy](Task&) {
+      fs::create_directories(link.parent_path());
+      policy == CopyPolicy::soft_link ? fs::create_symlink(fs::canonical(original), link)
+                                      : fs::create_hard_link(fs::canonical(original), link);
+    });
+    return true;
+  }
+
   void add_photo(Planner& planner, const Scene& scene, int view) const {
     const std::string& name = scene.model->views[view].name;
     const fs::path target = options_.path / "images" / name;
     Work work{.phase = "images", .name = name};
     if (const fs::path original = scene.files[view]; !original.empty()) {
       work.key = planner.inspect(original);
+      if (add_link(planner, work, original, target)) return;
       work.bytes = fs::file_size(original);
       planner.add_file(work, target,
                        [original](Task&, OutputFile& file) { file.write(read_file(original)); });
@@ -70,8 +121,8 @@ class WriteScene final : public Stage {
     work.needs = {scene.photos[view]};
     work.bytes = scene.model->camera_of(view).pixel_count();
     planner.add_file(work, target,
-                     [photo = scene.photos[view], name](Task& task, OutputFile& file) {
-                       file.write(encode_photo(task.get(photo), name));
+                     [this, photo = scene.photos[view], name](Task& task, OutputFile& file) {
+                       file.write(encode_photo(task.get(photo), name, options_.jpeg_quality));
                      });
   }
 
