@@ -153,6 +153,7 @@ Command image_undistorter() {
             path_flag("output_path", "the workspace", &PipelineRequest::output),
             only("output_type", {"COLMAP"}), option("image_list_path", "scene", "image_list_path"),
             copy_policy, option("num_patch_match_src_images", "save", "num_sources"),
+            option("mask_path", "scene", "mask_path"),
             option("jpeg_quality", "save", "jpeg_quality"), num_threads()},
            options_of("views", {"blank_pixels", "min_scale", "max_scale", "max_image_size",
                                 "roi_min_x", "roi_min_y", "roi_max_x", "roi_max_y"})})),

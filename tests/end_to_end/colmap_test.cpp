@@ -181,10 +181,34 @@ TEST_CASE("stereo_fusion shrinks maps and names the test that left nothing", "[c
   shell.ours(kFuseExact + std::string("--StereoFusion.max_image_size 40"));
   CHECK(shell.cloud().points.size() < 2 * 40 * 30);
   CHECK(fraction_on_plane(shell.cloud(), 1e-5) == 1);
-  for (const std::string test : {"max_depth_error", "max_reproj_error"}) {
-    CHECK_THAT(shell.ours(fmt::format("{} --StereoFusion.{} 1e-12", kFuseExact, test), 2),
-               Has(test + " rejects most") && Has("the cloud is empty"));
+  CHECK_THAT(shell.ours(kFuseExact + std::string("--StereoFusion.max_reproj_error 1e-12 "
+                                                 "--StereoFusion.min_num_pixels 4"),
+                        2),
+             Has("max_reproj_error rejects most") && Has("the cloud is empty"));
+  for (int view = 0; view < 4; ++view) {
+    std::fill_n(shell.scene.truth[view].depth.writable().data, 101 * 75, 4.F + float(view));
   }
+  shell.write();
+  CHECK_THAT(shell.ours(kFuseExact, 2), Has("max_depth_error rejects most"));
+}
+
+TEST_CASE("the lists and the box of a workspace limit the work", "[colmap]") {
+  const ColmapShell shell;
+  write_file(shell.folder / "list.txt", "0.png\n1.png\n2.png\n");
+  shell.ours(kUndistort + std::string("--image_list_path list.txt"));
+  CHECK(files_in(shell.output / "images") == Names{"0.png", "1.png", "2.png"});
+  write_file(shell.output / "stereo/patch-match.cfg", "1.png\n0.png, 2.png\n");
+  shell.ours(kStereo);
+  CHECK(files_in(shell.output / "stereo/depth_maps") == Names{"1.png.geometric.bin"});
+  const Image<float> depth = io::read_map(Stream(), map_file(shell.output, "depth", "1.png"));
+  CHECK(std::ranges::count(depth.values(), 0.F) < 101 * 75 / 2);
+
+  write_file(shell.input / "stereo/fusion.cfg", "1.png\n2.png\n3.png\n");
+  write_file(shell.folder / "box.txt", "0 -9 0\n9 9 9\n");
+  shell.ours(kFuseExact + std::string("--bbox_path box.txt"));
+  CHECK(std::ranges::none_of(shell.cloud().points, [](const PlyPoint& point) {
+    return point.position.x() < 0 || std::ranges::count(point.views, 0) > 0;
+  }));
 }
 
 TEST_CASE("a project file gives flags that the command line overrides", "[colmap]") {
