@@ -16,6 +16,7 @@ std::vector<Given> read_project_file(const fs::path& path) {
   std::string text = file.read();
   if (text.find('\0') != std::string::npos) throw InputError(path.string() + ": save it as UTF-8");
   if (text.starts_with(kByteOrderMark)) text.erase(0, kByteOrderMark.size());
+  std::ranges::replace(text, '\r', '\n');
 
   CLI::ConfigBase format;
   format.arrayBounds('\n', '\n');  // No value is a list, whatever commas and spaces it has.
