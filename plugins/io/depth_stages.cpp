@@ -3,6 +3,7 @@
 #include "colmap_map.hpp"
 #include "epiloom/collections.hpp"
 #include "epiloom/error.hpp"
+#include "epiloom/restrict_depth.hpp"
 #include "stages.hpp"
 
 namespace epiloom::io {
@@ -100,8 +101,10 @@ class ReadDepth final : public Stage {
       }
       throw InputError(message);
     }
-    if (found < std::ssize(views)) {
-      planner.warn(fmt::format("only {} of {} views have a depth map", found, views.size()));
+    if (const auto wanted =
+            std::ranges::count_if(views, [](const View& view) { return view.source_count != 0; });
+        found < wanted) {
+      planner.warn(fmt::format("only {} of {} views have a depth map", found, wanted));
     }
 
     DepthMaps depth;
@@ -110,7 +113,7 @@ class ReadDepth final : public Stage {
                                                               : Pending<DepthMap>());
     }
     if (options_.max_image_size) shrink(planner, *port<Scene>(inputs, "scene").model, depth);
-    return {{"depth", depth}};
+    return {{"depth", restrict_depth(planner, port<Scene>(inputs, "scene"), depth)}};
   }
 
  private:
@@ -133,7 +136,7 @@ class ReadDepth final : public Stage {
   }
 
   bool has_map(const View& view, MapType type) const {
-    return fs::exists(map_path(options_.path, "depth_maps", view, type));
+    return view.source_count != 0 && fs::exists(map_path(options_.path, "depth_maps", view, type));
   }
 
   Pending<DepthMap> add_map(Planner& planner, const View& view) const {
