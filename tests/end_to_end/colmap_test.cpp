@@ -45,6 +45,12 @@ struct ColmapShell : PlaneRun {
   }
 };
 
+bool has_faces(const fs::path& mesh) {
+  const std::string header = InputFile(mesh).read(1000);
+  return header.find("element face ") != std::string::npos &&
+         header.find("element face 0") == std::string::npos;
+}
+
 }  // namespace
 
 TEST_CASE("a dense script runs through a link or a wrapper named colmap", "[colmap]") {
@@ -61,11 +67,11 @@ TEST_CASE("a dense script runs through a link or a wrapper named colmap", "[colm
     colmap patch_match_stereo --workspace_path out --workspace_format COLMAP \
       --PatchMatchStereo.geom_consistency true
     colmap stereo_fusion --workspace_path out --input_type geometric --output_path out/fused.ply
-    colmap delaunay_mesher --input_path out --output_path out/mesh.ply)");
+    colmap poisson_mesher --input_path out/fused.ply --output_path out/mesh.ply \
+      --PoissonMeshing.depth 5 --PoissonMeshing.trim 0)");
   CHECK(shell.cloud().points.size() > 101 * 75 / 2);
   CHECK(fraction_on_plane(shell.cloud(), kNearPlane) > 0.95);
-  CHECK_THAT(read_file(shell.output / "mesh.ply").substr(0, 200),
-             Has("element face ") && !Has("element face 0"));
+  CHECK(has_faces(shell.output / "mesh.ply"));
 
   // COLMAP drops half a pixel, which is 0.02 on this plane.
   shell.theirs(
@@ -73,6 +79,19 @@ TEST_CASE("a dense script runs through a link or a wrapper named colmap", "[colm
       "--StereoFusion.min_num_pixels 3");
   CHECK(shell.cloud().points.size() > 101 * 75 / 4);
   CHECK(fraction_on_plane(shell.cloud(), kNearPlane) > 0.9);
+}
+
+TEST_CASE("COLMAP's Delaunay mesher takes our cloud and its visibility", "[colmap]") {
+  const ColmapShell shell;
+  if (shell.lacks_colmap()) return skip("colmap is not installed");
+  shell.ours("stereo_fusion --workspace_path in --output_path in/fused.ply");
+  const Outcome meshing =
+      shell.script("colmap delaunay_mesher --input_path in --output_path mesh.ply");
+  if (meshing.err.find("requires CGAL") != std::string::npos)
+    return skip("this colmap is built without CGAL");
+  INFO(meshing.err);
+  REQUIRE(meshing.status == 0);
+  CHECK(has_faces(shell.folder / "mesh.ply"));
 }
 
 TEST_CASE("stereo and fusion work on COLMAP's undistorted photos", "[colmap]") {
@@ -181,15 +200,17 @@ TEST_CASE("stereo_fusion shrinks maps and names the test that left nothing", "[c
   shell.ours(kFuseExact + std::string("--StereoFusion.max_image_size 40"));
   CHECK(shell.cloud().points.size() < 2 * 40 * 30);
   CHECK(fraction_on_plane(shell.cloud(), 1e-5) == 1);
-  CHECK_THAT(shell.ours(kFuseExact + std::string("--StereoFusion.max_reproj_error 1e-12 "
-                                                 "--StereoFusion.min_num_pixels 4"),
-                        2),
-             Has("max_reproj_error rejects most") && Has("the cloud is empty"));
+  CHECK_THAT(shell
+                 .script(fmt::format("\"$EPILOOM\" colmap {} --StereoFusion.max_reproj_error 0",
+                                     kFuseExact))
+                 .err,
+             Has("0.png gives no point: max_reproj_error rejects most"));
   for (int view = 0; view < 4; ++view) {
     std::fill_n(shell.scene.truth[view].depth.writable().data, 101 * 75, 4.F + float(view));
   }
   shell.write();
-  CHECK_THAT(shell.ours(kFuseExact, 2), Has("max_depth_error rejects most"));
+  CHECK_THAT(shell.ours(kFuseExact, 2),
+             Has("max_depth_error rejects most") && Has("the cloud is empty"));
 }
 
 TEST_CASE("the lists and the box of a workspace limit the work", "[colmap]") {
