@@ -49,9 +49,8 @@ DepthRange read_depth_line(FieldReader& file) {
 Pinhole<double> read_cam_file(const fs::path& path, View& view) {
   FieldReader file(path);
   const Eigen::Affine3d pose(read_named_matrix<4>(file, "extrinsic"));
-  // Through the centre, which a rounded rotation then cannot move.
-  view.camera_from_world =
-      with_context(file.place(), [&] { return rigid_part(pose.inverse()).inverse(); });
+  if (std::abs(pose.linear().determinant() - 1) > 0.01) file.fail("it scales or mirrors the world");
+  view.camera_from_world = with_context(file.place(), [&] { return rigid_part(pose); });
   const Mat3d matrix = read_named_matrix<3>(file, "intrinsic");
   const Pinhole<double> pinhole{matrix(0, 0), matrix(1, 1), matrix(0, 2), matrix(1, 2)};
   if (pinhole.fx_px <= 0 || pinhole.fy_px <= 0 || !matrix.isApprox(pinhole.matrix(), 1e-5)) {
