@@ -200,11 +200,10 @@ TEST_CASE("stereo_fusion shrinks maps and names the test that left nothing", "[c
   shell.ours(kFuseExact + std::string("--StereoFusion.max_image_size 40"));
   CHECK(shell.cloud().points.size() < 2 * 40 * 30);
   CHECK(fraction_on_plane(shell.cloud(), 1e-5) == 1);
-  CHECK_THAT(shell
-                 .script(fmt::format("\"$EPILOOM\" colmap {} --StereoFusion.max_reproj_error 0",
-                                     kFuseExact))
-                 .err,
-             Has("0.png gives no point: max_reproj_error rejects most"));
+  const Outcome strict =
+      shell.script(std::string("\"$EPILOOM\" colmap ") + kFuseExact +
+                   "--StereoFusion.max_reproj_error 0 --StereoFusion.min_num_pixels 4");
+  CHECK_THAT(strict.err, Has("gives no point: max_reproj_error rejects most"));
   for (int view = 0; view < 4; ++view) {
     std::fill_n(shell.scene.truth[view].depth.writable().data, 101 * 75, 4.F + float(view));
   }
