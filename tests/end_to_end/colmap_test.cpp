@@ -84,9 +84,12 @@ TEST_CASE("a dense script runs through a link or a wrapper named colmap", "[colm
 TEST_CASE("COLMAP's Delaunay mesher takes our cloud and its visibility", "[colmap]") {
   const ColmapShell shell;
   if (shell.lacks_colmap()) return skip("colmap is not installed");
-  shell.ours("stereo_fusion --workspace_path in --output_path in/fused.ply");
+  // The street, as the plane's flat cells make COLMAP's graph cut abort.
+  run_pipeline("demo", "", shell.output,
+               {"--set", "scene.views=4", "--set", "scene.width=96", "--set", "scene.height=72"});
+  shell.ours("stereo_fusion --workspace_path out --output_path out/fused.ply");
   const Outcome meshing =
-      shell.script("colmap delaunay_mesher --input_path in --output_path mesh.ply");
+      shell.script("colmap delaunay_mesher --input_path out --output_path mesh.ply");
   if (meshing.err.find("requires CGAL") != std::string::npos)
     return skip("this colmap is built without CGAL");
   INFO(meshing.err);
