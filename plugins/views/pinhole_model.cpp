@@ -161,11 +161,11 @@ class PinholeModelBuilder {
       for (const auto& [photo, keypoint] : std::exchange(point.track, {})) {
         for (const int view : views_of_photo_[photo]) {
           const std::vector<std::uint32_t>& kept = keypoint_origins_[view];
-          const auto found = std::ranges::equal_range(kept, keypoint);
+          const auto found = std::ranges::lower_bound(kept, keypoint);
           if (!is_split(photo)) {
             point.track.push_back({view, keypoint});
-          } else if (!found.empty()) {
-            point.track.push_back({view, std::uint32_t(found.begin() - kept.begin())});
+          } else if (found != kept.end() && *found == keypoint) {
+            point.track.push_back({view, std::uint32_t(found - kept.begin())});
           }
         }
       }

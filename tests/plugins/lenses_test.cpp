@@ -13,11 +13,10 @@
 namespace epiloom::test {
 namespace {
 
-using enum CameraModel;
-
 constexpr double kDomeRadius = 4;
-constexpr Camera kPanorama{3, equirectangular, 192, 96, {192, 96}};
-constexpr Camera kRoundFisheye{3, simple_fisheye, 140, 140, {42, 70, 70}};  // 191 degrees.
+constexpr Camera kPanorama{3, CameraModel::equirectangular, 192, 96, {192, 96}};
+constexpr Camera kRoundFisheye{
+    3, CameraModel::simple_fisheye, 140, 140, {42, 70, 70}};  // 191 degrees.
 
 Vec3d off_z_axis(double angle_rad, double azimuth_rad) {
   return Eigen::AngleAxisd(azimuth_rad, Vec3d::UnitZ()) *
@@ -64,7 +63,7 @@ SceneData dome_scene(const Camera& camera, int photos) {
       View& view = scene.model.views[index];
       const Vec3d seen = view.camera_from_world * point.position;
       const Vec2d pixel = lens.project(seen);
-      if (camera.model != equirectangular && seen.z() < 0) continue;
+      if (camera.model != CameraModel::equirectangular && seen.z() < 0) continue;
       point.track.push_back({index, std::uint32_t(view.keypoints.size())});
       view.keypoints.push_back({pixel, point.id});
     }
@@ -139,8 +138,9 @@ TEST_CASE("unprojecting undoes every model, also past 90 degrees", "[lenses]") {
   for (int id = 0; id < std::ssize(camera_models()); ++id) {
     const Lens<double> lens = small_camera(id).lens();
     INFO(info(lens.model).name);
-    const bool sees_behind = lens.model == simple_fisheye || lens.model == fisheye ||
-                             lens.model == eucm || lens.model == equirectangular;
+    const bool sees_behind =
+        lens.model == CameraModel::simple_fisheye || lens.model == CameraModel::fisheye ||
+        lens.model == CameraModel::eucm || lens.model == CameraModel::equirectangular;
     for (int degrees = 0; degrees <= (sees_behind ? 120 : 45); degrees += 5) {
       const Vec3d ray = off_z_axis(radians(degrees), degrees);
       // Newton's method stops at 1e-12.
@@ -150,7 +150,7 @@ TEST_CASE("unprojecting undoes every model, also past 90 degrees", "[lenses]") {
 }
 
 BACKEND_TEST_CASE("every model is redrawn as a pinhole would see it", "[lenses]") {
-  for (int id = 0; id < static_cast<int>(equirectangular); ++id) {
+  for (int id = 0; id < static_cast<int>(CameraModel::equirectangular); ++id) {
     INFO(camera_models()[id].name);
     const SceneData scene = dome_scene(small_camera(id), 1);
     const Straightened cropped = straighten(device, scene);
@@ -166,8 +166,9 @@ BACKEND_TEST_CASE("every model is redrawn as a pinhole would see it", "[lenses]"
 
 BACKEND_TEST_CASE("what lies past the fold of a lens is blank", "[lenses]") {
   // r (1 - r²) peaks at r = 0.577, which is 28.9 pixels from the centre.
-  const Straightened result = straighten(
-      device, dome_scene({1, simple_radial, 80, 80, {50, 40, 40, -1}}, 1), {{"min_scale", 1}});
+  const Straightened result =
+      straighten(device, dome_scene({1, CameraModel::simple_radial, 80, 80, {50, 40, 40, -1}}, 1),
+                 {{"min_scale", 1}});
   CHECK(result.masks[0].view()(68, 40) == 255);
   CHECK(result.masks[0].view()(69, 40) == 0);
   CHECK(result.photos[0].view()(69, 40).red == 0);
@@ -193,7 +194,8 @@ TEST_CASE("undistorted cameras match COLMAP's", "[lenses][colmap]") {
   const TempFolder folder;
   if (!colmap_succeeds(folder, "help")) return skip("colmap is not installed");
   SceneData scene;
-  for (int id = static_cast<int>(simple_radial); id <= static_cast<int>(thin_prism_fisheye); ++id) {
+  for (int id = static_cast<int>(CameraModel::simple_radial);
+       id <= static_cast<int>(CameraModel::thin_prism_fisheye); ++id) {
     const Camera& camera = scene.model.cameras.emplace_back(small_camera(id));
     scene.model.views.push_back(
         {.id = camera.id, .name = fmt::format("{}.png", id), .camera = scene.model.view_count()});
@@ -232,7 +234,7 @@ BACKEND_TEST_CASE("a very wide photo is split into views that cover it", "[lense
   const SceneData scene = dome_scene(camera, 2);
   const Straightened result = straighten(device, scene);
   const Model& model = result.model;
-  const int faces = camera.model == equirectangular ? 6 : 5;
+  const int faces = camera.model == CameraModel::equirectangular ? 6 : 5;
   REQUIRE(model.view_count() == 2 * faces);
   CHECK(model.views[1].name == "a.b/0_left.png");
   for (int view = 0; view < model.view_count(); ++view) {
