@@ -130,7 +130,7 @@ Box parse_box(std::string_view text) {
         fmt::format("a box is six numbers, the lowest x y z and then the highest; this has {}",
                     numbers.size()));
   }
-  const Box box{{numbers[0], numbers[1], numbers[2]}, {numbers[3], numbers[4], numbers[5]}};
+  Box box{{numbers[0], numbers[1], numbers[2]}, {numbers[3], numbers[4], numbers[5]}};
   if ((box.lowest.array() >= box.highest.array()).any()) {
     throw InputError("the box is empty: give the lowest x y z first, and then the highest");
   }
