@@ -1,5 +1,10 @@
 // What the `splat` pipeline writes for trainers.
 
+#include <fmt/format.h>
+
+#include <cstring>
+#include <set>
+
 #include "io/photo_file.hpp"
 #include "io/point_file.hpp"
 #include "io/scene_files.hpp"

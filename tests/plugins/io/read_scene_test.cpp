@@ -1,6 +1,9 @@
 // The formats, lists, masks and boxes that `read_scene` takes.
 
+#include <fmt/format.h>
+
 #include <regex>
+#include <set>
 
 #include "epiloom/restrict_depth.hpp"
 #include "io/photo_file.hpp"
