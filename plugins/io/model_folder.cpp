@@ -11,6 +11,16 @@ std::optional<fs::path> find_sparse_folder(const fs::path& workspace) {
   return std::nullopt;
 }
 
+void add_known_file(Planner& planner, const fs::path& path, std::string content) {
+  const Work work{.phase = "model",
+                  .name = path.filename(),
+                  .key = Key().add(content),
+                  .bytes = content.size()};
+  planner.add_file(work, path,
+                   [shared = std::make_shared<std::string>(std::move(content))](
+                       Task&, OutputFile& file) { file.write(*shared); });
+}
+
 Key inspect_model(Planner& planner, const fs::path& folder) {
   Key key;
   for (const std::string_view part : kModelParts) {
@@ -20,6 +30,14 @@ Key inspect_model(Planner& planner, const fs::path& folder) {
     }
   }
   return key;
+}
+
+std::span<const std::string_view> needed_parts(const Model* model, const fs::path& folder,
+                                               ModelFormat format) {
+  const bool has_frames = (model != nullptr && !model->frames.empty()) ||
+                          fs::exists(model_file(folder, "frames", format)) ||
+                          fs::exists(model_file(folder, "rigs", format));
+  return std::span(kModelParts).first(has_frames ? kModelParts.size() : 3);
 }
 
 void refuse_hidden_model(const fs::path& folder, ModelFormat format) {
