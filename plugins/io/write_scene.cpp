@@ -45,7 +45,7 @@ class WriteScene final : public Stage {
     const fs::path sparse = options_.path / "sparse";
     refuse_hidden_model(sparse, options_.format);
     for (const std::string_view part : kModelParts) {
-      add_small_file(planner, model_file(sparse, part, options_.format),
+      add_known_file(planner, model_file(sparse, part, options_.format),
                      encode_model_part(model, part, options_.format));
     }
 
@@ -58,22 +58,12 @@ class WriteScene final : public Stage {
           fmt::format("{}\n__auto__, {}\n", model.views[view].name, options_.num_sources);
       fusion_config += model.views[view].name + '\n';
     }
-    add_small_file(planner, options_.path / "stereo/patch-match.cfg", std::move(stereo_config));
+    add_known_file(planner, options_.path / "stereo/patch-match.cfg", std::move(stereo_config));
     add_fusion_config(planner, scene, std::move(fusion_config));
     return {};
   }
 
  private:
-  static void add_small_file(Planner& planner, const fs::path& path, std::string content) {
-    const Work work{.phase = "model",
-                    .name = path.filename(),
-                    .key = Key().add(content),
-                    .bytes = content.size()};
-    planner.add_file(work, path,
-                     [shared = std::make_shared<std::string>(std::move(content))](
-                         Task&, OutputFile& file) { file.write(*shared); });
-  }
-
   /// With the folders for the maps, which COLMAP's stereo does not make.
   void add_fusion_config(Planner& planner, const Scene& scene, std::string content) const {
     const fs::path stereo = options_.path / "stereo";
