@@ -67,7 +67,7 @@ struct Site {
   using Change = std::function<Vec3d(const Vec3d&)>;
   void write_positions(std::string text, const Change& change = std::identity()) const {
     for (int view = 0; view < model.view_count(); ++view) {
-      text += fmt::format("\n{} {}", model.views[view].name, text_of(change(centre(view))));
+      text += fmt::format("\n{}\t{}", model.views[view].name, text_of(change(centre(view))));
     }
     write_file(input / "images/geo.txt", text);
   }
