@@ -34,7 +34,6 @@ endif()
 
 add_custom_target(bundle
   COMMAND ${CMAKE_COMMAND} -DBUILD=${PROJECT_BINARY_DIR} -DSOURCE=${PROJECT_SOURCE_DIR}
-          -DPROJ_DATABASE=${PROJ_DATABASE}
           -P ${PROJECT_SOURCE_DIR}/cmake/bundle.cmake
   DEPENDS epiloom_cli $<$<BOOL:${EPILOOM_TESTS}>:epiloom_tests>
   VERBATIM)

@@ -5,13 +5,14 @@ find_program(PATCHELF patchelf REQUIRED)
 find_program(STRIP strip REQUIRED)
 set(root ${BUILD}/bundle/epiloom)
 file(REMOVE_RECURSE ${root})
-file(COPY ${BUILD}/bin ${BUILD}/lib DESTINATION ${root} PATTERN cmake EXCLUDE)
+set(left_out "/geo\\.(so|json)$")  # PROJ, with its database and network libraries, is too large.
+file(COPY ${BUILD}/bin ${BUILD}/lib DESTINATION ${root} PATTERN cmake EXCLUDE REGEX ${left_out} EXCLUDE)
 file(COPY ${SOURCE}/configs ${SOURCE}/templates DESTINATION ${root}/share/epiloom)
-file(COPY ${PROJ_DATABASE} DESTINATION ${root}/share/proj)  # PROJ looks beside its library.
 file(COPY ${SOURCE}/LICENSE ${SOURCE}/README.md ${SOURCE}/docs DESTINATION ${root})
 
 file(GLOB programs ${BUILD}/bin/*)
 file(GLOB plugins ${BUILD}/lib/epiloom/*.so)
+list(FILTER plugins EXCLUDE REGEX ${left_out})
 file(GET_RUNTIME_DEPENDENCIES EXECUTABLES ${programs} MODULES ${plugins}
   RESOLVED_DEPENDENCIES_VAR libraries
   PRE_EXCLUDE_REGEXES "^(ld-linux|lib(c|m|dl|rt|pthread|gcc_s|stdc\\+\\+|cuda)\\.so)")

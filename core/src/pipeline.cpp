@@ -206,10 +206,11 @@ Pipeline Pipeline::load(const PipelineRequest& request, const Registry& registry
 
 Pipeline Pipeline::needed_for(const std::vector<std::string>& ids, bool through_files) const {
   std::set<std::string> needed(ids.begin(), ids.end());
-  for (auto step = steps.rbegin(); step != steps.rend(); ++step) {
-    if (!needed.contains(step->id)) continue;
-    for (const auto& [name, source] : step->inputs) needed.insert(source.stage);
-    if (through_files) needed.insert(step->after.begin(), step->after.end());
+  for (std::size_t i = steps.size(); i-- > 0;) {
+    const Step& step = steps[i];
+    if (!needed.contains(step.id)) continue;
+    for (const auto& [name, source] : step.inputs) needed.insert(source.stage);
+    if (through_files) needed.insert(step.after.begin(), step.after.end());
   }
   Pipeline part = *this;
   std::erase_if(part.steps, [&](const Step& step) { return !needed.contains(step.id); });

@@ -1,6 +1,5 @@
 pkg_check_modules(exif REQUIRED IMPORTED_TARGET libexif)
 pkg_check_modules(proj REQUIRED IMPORTED_TARGET proj)
-find_file(PROJ_DATABASE proj.db HINTS ${proj_PREFIX}/share/proj REQUIRED)
 
 epiloom_add_plugin(geo
   SOURCES coordinate_system.cpp exif_position.cpp georeference.cpp placement.cpp read_survey.cpp

@@ -19,13 +19,8 @@ double median(std::vector<double> values) {
   return *middle;
 }
 
-struct Attempt : Fit {
-  double misfit = 0;   ///< The median residual.
-  double breadth = 0;  ///< The standard deviation across the anchors' main line, on the map.
-};
-
 /// A missing height counts for the fit, and not for its residual.
-Attempt attempt_fit(const std::vector<Anchor>& anchors) {
+Fit attempt_fit(const std::vector<Anchor>& anchors) {
   std::vector<Vec3d> targets(anchors.size());
   std::ranges::transform(anchors, targets.begin(), &Anchor::on_map);
   const Vec3d middle = median_of(targets);
@@ -34,7 +29,7 @@ Attempt attempt_fit(const std::vector<Anchor>& anchors) {
     if (std::isnan(target.z())) target.z() = middle.z();
     residuals.push_back((target - middle).norm());
   }
-  Attempt fit{{.spread = median(residuals)}};
+  Fit fit{.spread = median(residuals)};
   fit.misfit = fit.spread;
   for (int pass = 0; pass < 3; ++pass) {
     const double limit = std::max(kStrayFactor * fit.misfit, kMostMisfit * fit.spread);
@@ -109,7 +104,7 @@ void Similarity::apply_to(BundleState& state) const {
 
 Fit fit_anchors(const std::vector<Anchor>& anchors, const Vec3d& down) {
   if (anchors.size() < 3) return {.fault = "it takes three positions"};
-  Attempt fit = attempt_fit(anchors);
+  Fit fit = attempt_fit(anchors);
   if (!(fit.map_from_model.scale > 0 && fit.breadth > 0.01 * fit.spread)) {
     return {.fault = "the positions lie on one line"};
   }

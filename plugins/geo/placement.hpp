@@ -30,6 +30,8 @@ struct Anchor {
 struct Fit {
   Similarity map_from_model;
   double spread = 0;         ///< The anchors' median distance from their middle, on the map.
+  double misfit = 0;         ///< Their median residual.
+  double breadth = 0;        ///< Their standard deviation across their main line.
   std::vector<bool> strays;  ///< The anchors that are far worse than the others, and had no say.
   std::string fault;         ///< Why it cannot be trusted; empty if it can.
   bool contradicts =

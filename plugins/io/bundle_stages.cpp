@@ -14,17 +14,23 @@ class ReadBundle final : public Stage {
  public:
   struct Options {
     fs::path path;
+    bool largest_model = false;
 
     static auto fields() {
-      return std::tuple{Field{
-          "path", &Options::path,
-          "A BAL file, plain or .bz2; or a folder with a COLMAP model, or with one in sparse/ or "
-          "sparse/0/.",
-          Affects::plan_only}};
+      return std::tuple{
+          Field{"path", &Options::path,
+                "A BAL file, plain or .bz2; or a folder with a COLMAP model, or with one in "
+                "sparse/ or "
+                "sparse/0/.",
+                Affects::plan_only},
+          Field{"largest_model", &Options::largest_model,
+                "Of a mapper's sparse/0, sparse/1 and so on, take the one with most images.",
+                Affects::plan_only}};
     }
   };
 
-  explicit ReadBundle(Options options) : path_(std::move(options.path)) {}
+  explicit ReadBundle(Options options)
+      : path_(std::move(options.path)), takes_largest_(options.largest_model) {}
   static Interface interface() { return {.outputs = {Port::of<Bundle>("bundle")}}; }
 
   Ports plan(Planner& planner, const Ports& /*inputs*/) const override {
@@ -54,7 +60,9 @@ class ReadBundle final : public Stage {
   }
 
   Bundle from_model(Planner& planner) const {
-    const fs::path folder = find_model(path_) ? path_ : find_sparse_folder(path_).value_or(path_);
+    const fs::path folder = takes_largest_      ? find_largest_model(planner, path_)
+                            : find_model(path_) ? path_
+                                                : find_sparse_folder(path_).value_or(path_);
     const auto model = std::make_shared<Model>(read_model(folder));
     const auto problem =
         std::make_shared<BundleProblem>(with_context(folder, [&] { return to_problem(*model); }));
@@ -66,6 +74,7 @@ class ReadBundle final : public Stage {
   }
 
   fs::path path_;
+  bool takes_largest_;
 };
 
 /// In two parts, as an array's length is an `int`.

@@ -1,5 +1,8 @@
 #include "model_folder.hpp"
 
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
 #include "epiloom/error.hpp"
 
 namespace epiloom::io {
@@ -19,6 +22,23 @@ void add_known_file(Planner& planner, const fs::path& path, std::string content)
   planner.add_file(work, path,
                    [shared = std::make_shared<std::string>(std::move(content))](
                        Task&, OutputFile& file) { file.write(*shared); });
+}
+
+fs::path find_largest_model(Planner& planner, const fs::path& workspace) {
+  std::vector<std::size_t> views;
+  const auto folder = [&](auto index) { return workspace / "sparse" / std::to_string(index); };
+  while (find_model(folder(views.size())))
+    views.push_back(read_model(folder(views.size())).views.size());
+  if (views.empty()) {
+    throw InputError(folder(0).string() +
+                     " holds no model; do the photos overlap, and show texture?");
+  }
+  fs::path largest = folder(std::ranges::max_element(views) - views.begin());
+  if (views.size() > 1) {
+    planner.warn(fmt::format("the photos fall into models of {} images; only {} is used",
+                             fmt::join(views, ", "), largest.string()));
+  }
+  return largest;
 }
 
 Key inspect_model(Planner& planner, const fs::path& folder) {

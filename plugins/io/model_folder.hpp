@@ -9,6 +9,8 @@ namespace epiloom::io {
 
 /// `sparse/` or else `sparse/0/`, if it holds a model.
 std::optional<fs::path> find_sparse_folder(const fs::path& workspace);
+/// Of `sparse/0`, `sparse/1` and so on, the one with most images. Throws `InputError`.
+fs::path find_largest_model(Planner& planner, const fs::path& workspace);
 
 /// Plans a file whose content is known already. Its name is unique within the stage.
 void add_known_file(Planner& planner, const fs::path& path, std::string content);

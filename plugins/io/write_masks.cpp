@@ -20,10 +20,14 @@ class WriteMasks final : public Stage {
 
   Ports plan(Planner& planner, const Ports& inputs) const override {
     const auto& scene = port<Scene>(inputs, "scene");
-    for (int view = 0; view < std::ssize(scene.masks); ++view) {
+    // Masks that an earlier run left here would go on hiding pixels, so they are cleared.
+    const fs::path marker = options_.path / "masks/.epiloom-masks";
+    if (scene.masks.empty() && !fs::exists(marker)) return {};
+    planner.add_file({.phase = "marker"}, marker, [](Task&, OutputFile&) {});
+    for (int view = 0; view < scene.model->view_count(); ++view) {
       const std::string& name = scene.model->views[view].name;
       const Shape shape{scene.model->camera_of(view).width, scene.model->camera_of(view).height};
-      const Pending<ViewMask> mask = scene.masks[view];
+      const Pending<ViewMask> mask = scene.mask_of(view);
       Work work{.phase = "masks", .name = name, .key = Key().add(shape.width).add(shape.height)};
       if (mask) work.needs = {mask};
       planner.add_file(work, options_.path / "masks" / (name + ".png"),

@@ -74,7 +74,8 @@ TEST_CASE("a stage that fails exits with 1 and leaves nothing half-written", "[i
   const Outcome outcome =
       run_program(run.command({"--threads", "1", "--set", "write.fail_at=1"}), with_test_plugins());
   CHECK(outcome.status == 1);
-  CHECK(outcome.err == "epiloom: stage \"write\", 1: it broke\n");
+  CHECK(outcome.err == "epiloom: stage \"write\", 1: it broke\n  in " +
+                           (test_plugin_folder() / "numbers.so").string() + '\n');
   CHECK(files_in(run.output / "n") == Names{"0"});
   check_goes_on_from_second(run);
 }

@@ -1,6 +1,7 @@
 #include <fmt/format.h>
 
 #include "support/backends.hpp"
+#include "support/bundle_files.hpp"
 #include "support/catch.hpp"
 #include "support/program.hpp"
 #include "support/skip.hpp"
@@ -53,6 +54,16 @@ TEST_CASE("bare photos and control points become a mesh on the map", "[geo][colm
   plan.front() = "plan";
   plan.emplace_back("--json");
   CHECK(items_run(Json::parse(run_program(plan).out), "poses") == 0);
+}
+
+TEST_CASE("of a mapper's models the largest is taken", "[geo]") {
+  const TempFolder folder;
+  write_model(folder / "in/sparse/0", to_model(make_bundle({.captures = 3}).problem));
+  write_model(folder / "in/sparse/1", to_model(make_bundle({.captures = 5}).problem));
+  const Json record = run_pipeline("adjust", folder / "in", folder / "out",
+                                   {"--set", "problem.largest_model=true"});
+  CHECK(metric(record, "problem", "images") == 5);
+  CHECK_THAT(record["warnings"].dump(), Has("models of 3, 5 images"));
 }
 
 }  // namespace

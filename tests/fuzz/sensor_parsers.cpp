@@ -1,3 +1,5 @@
+#include <fmt/format.h>
+
 #include "epiloom/transform_text.hpp"
 #include "geo/survey_files.hpp"
 #include "io/point_file.hpp"
@@ -46,14 +48,12 @@ Parser tum_list() {
 
 /// Both formats are `KeyedText`.
 Parser calibration() {
-  const std::string turn = ": 1 0 0 0 1 0 0 0 1\n";
   std::string raw = "calib_time: 09-Jan\nS_00: 64 48\nS_rect_00: 60 40\n";
-  for (const std::string side : {"0", "1"}) {
-    for (const std::string& line :
-         {"K_0" + side + turn, "R_rect_0" + side + turn, "D_0" + side + ": 0 0 0 0 0\n",
-          "P_rect_0" + side + ": 50 0 32 -" + side + " 0 50 24 0 0 0 1 0\n"}) {
-      raw += line;
-    }
+  for (const int side : {0, 1}) {
+    raw += fmt::format(
+        "K_0{0}: {1}\nR_rect_0{0}: {1}\nD_0{0}: 0 0 0 0 0\n"
+        "P_rect_0{0}: 50 0 32 -{0} 0 50 24 0 0 0 1 0\n",
+        side, "1 0 0 0 1 0 0 0 1");
   }
   return {{raw, "P0: 50 0 32 0 0 50 24 0 0 0 1 0\nP1: 50 0 32 -9 0 50 24 0 0 0 1 0\n",
            "cam0=[50 0 32; 0 50 24; 0 0 1]\ncam1=[50 0 33; 0 50 24; 0 0 1]\ndoffs=1\nbaseline=100\n"

@@ -54,7 +54,7 @@ struct Camera {
 
   static Camera from(std::uint32_t id, const Pinhole<double>& pinhole, int width, int height);
 
-  /// Throws `InputError` for a model that `Lens` does not cover.
+  /// For projecting and unprojecting, in any model.
   Lens<double> lens() const;
   /// The intrinsics of a map of this size that covers the same view. Throws `InputError` if the
   /// camera distorts.

@@ -135,6 +135,9 @@ TEST_CASE("masks and a box reach the cloud and the written workspace", "[scenes]
   const std::vector<ViewMask> masks = load_scene(plane.output).masks;
   CHECK(masked_columns(masks.at(0)) == masks[0].width());
   CHECK(masked_columns(masks.at(3)) == 0);
+
+  plane.run("dense", {"--set", "scene.use_masks=false"});
+  CHECK(masked_columns(load_scene(plane.output).masks.at(0)) == 0);
 }
 
 TEST_CASE("a photo is not its own mask", "[scenes]") {

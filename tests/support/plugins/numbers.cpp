@@ -75,7 +75,7 @@ class WriteNumbers final : public Stage {
                          file.write(std::to_string(task.get(item).values()[0]));
                          if (i == options_.stall_at) stall(task.stream().device());
                          if (i == options_.fail_at) throw std::runtime_error("it broke");
-                         if (i + 50 == options_.fail_at) throw i;
+                         if (i + 50 == options_.fail_at) throw 1;
                          file.write("\n");
                        });
     }
