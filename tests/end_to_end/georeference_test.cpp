@@ -142,6 +142,15 @@ TEST_CASE("control points decide over biased GPS, and check points only measure"
   CHECK(std::abs(check["error_m"][0].get<double>() + unit / 2) < kMillimetre);
 }
 
+TEST_CASE("control points without heights take them from the photos", "[geo]") {
+  const Site site;
+  site.write_points("EPSG:32718", [](const Vec3d& utm) { return Vec3d(utm.x(), utm.y(), 0); });
+  site.write_positions("EPSG:32718", [](const Vec3d& utm) { return Vec3d(utm + Vec3d(2, 1, 0)); });
+  site.run();
+  CHECK(site.largest_error() < 0.2);  // The heights are those of the model before its adjustment.
+  CHECK(site.report()["points"][0]["error_m"][2].is_null());
+}
+
 TEST_CASE("a survey that cannot be right is refused with the likely mix-up", "[geo]") {
   const Site site;
   const auto swapped = [](const Vec3d& v) { return Vec3d(v.y(), v.x(), v.z()); };
